@@ -1,0 +1,1 @@
+"""Shell agents that prove their work."""

@@ -1,0 +1,1 @@
+"""One cycle: sense, think, act, learn."""

@@ -1,0 +1,1 @@
+"""Messages, events, errors, settings and redaction: what every other package shares."""

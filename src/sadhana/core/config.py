@@ -1,0 +1,104 @@
+"""Read the settings: the environment wins over `config.toml`, which wins over the defaults."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin
+
+from sadhana.core.clock import parse_duration
+from sadhana.core.errors import UsageError, suggest
+from sadhana.core.messages import Json
+from sadhana.core.paths import find_paths
+from sadhana.core.settings import Duration, Settings
+
+MAX_FILE_BYTES = 1_000_000
+_EXPECTED = {
+    str: "text in quotes",
+    int: "a whole number, 0 or more",
+    float: "a number, 0 or more",
+    bool: "true or false",
+}
+
+
+def load_settings(env: Mapping[str, str] | None = None) -> Settings:
+    env = dict(os.environ if env is None else env)
+    paths = find_paths(env)
+    try:
+        values = read_table(Settings, _read_file(paths.settings_file), hidden=("paths", "env"))
+    except UsageError as error:
+        raise UsageError(f"{paths.settings_file}: {error}") from None
+    return _with_environment(Settings(paths, env, **values))
+
+
+def read_table(kind: Any, table: Json, prefix: str = "", hidden: tuple[str, ...] = ()) -> Json:
+    """Check a TOML table against the dataclass `kind`, and return the arguments to build one."""
+    types = {f.name: f.type for f in fields(kind) if f.name not in hidden}
+    for key in table:
+        if key not in types:
+            nested = [f"{n}.{f.name}" for n, t in types.items() if is_dataclass(t) for f in fields(t)]
+            hint = suggest(prefix + key, [prefix + name for name in (*types, *nested)])
+            raise UsageError(f"There is no setting '{prefix}{key}'.{hint}")
+    return {key: _read_value(types[key], value, prefix + key) for key, value in table.items()}
+
+
+def _read_value(kind: Any, value: Any, name: str) -> Any:
+    origin = get_origin(kind)
+    if kind == Duration:
+        try:
+            return parse_duration(value)
+        except UsageError as error:
+            raise UsageError(f"{name}: {error}") from None
+    if origin is UnionType:
+        return _read_value(get_args(kind)[0], value, name)
+    if origin is Literal:
+        if str(value).lower() not in get_args(kind):
+            raise UsageError(f"'{name}' must be one of {', '.join(get_args(kind))}, not {value!r}.")
+        return value.lower()
+    if origin is tuple:
+        return tuple(_read_value(str, item, name) for item in (value if isinstance(value, list) else [value]))
+    if kind not in _EXPECTED:
+        if not isinstance(value, dict):
+            raise UsageError(f"'{name}' must be a table: write [{name}] above its settings.")
+        return value if origin is dict else kind(**read_table(kind, value, f"{name}."))
+    if kind is float and type(value) is int:
+        value = float(value)
+    if type(value) is not kind or (kind in (int, float) and not value >= 0):
+        raise UsageError(f"'{name}' must be {_EXPECTED[kind]}, not {value!r}.")
+    return value
+
+
+def _read_file(path: Path) -> Json:
+    if not path.exists():
+        return {}
+    import tomllib
+
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UsageError("The file is larger than the limit of 1 MB.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise UsageError("The file is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"The file is not valid TOML: {error}.") from None
+    except OSError as error:
+        raise UsageError(f"The file cannot be read: {error.strerror}.") from None
+
+
+def _with_environment(settings: Settings) -> Settings:
+    env, fleet = settings.env, settings.fleet
+    listed = [name.strip() for name in env.get("SADHAN_MODELS", "").split(",")]
+    return replace(
+        settings,
+        model=(env.get("SADHANA_MODEL") or env.get("SADHAN_MODEL") or settings.model).strip(),
+        models=(*settings.models, *filter(None, listed)),
+        dream=replace(settings.dream, searxng_url=env.get("SADHANA_SEARXNG_URL") or settings.dream.searxng_url),
+        fleet=replace(
+            fleet,
+            store=env.get("SADHANA_STORE") or fleet.store,
+            temporal=env.get("SADHANA_TEMPORAL") or fleet.temporal,
+            namespace=env.get("SADHANA_TEMPORAL_NAMESPACE") or fleet.namespace,
+            api_key=env.get("SADHANA_TEMPORAL_API_KEY") or fleet.api_key,
+        ),
+    )

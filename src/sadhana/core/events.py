@@ -1,0 +1,221 @@
+"""The one event union. The journal stores it, and every front shows it."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, fields
+from typing import ClassVar, Literal, get_args
+
+from sadhana.core.messages import Image, Json, ToolCall
+
+Outcome = Literal["verified", "unverified", "stopped", "blocked", "error"]
+Source = Literal["model", "lesson", "remedy", "user"]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A task, or a user's word in the middle of one. `context` is what the harness adds for the model."""
+
+    type: ClassVar = "prompt"
+    text: str
+    context: str = ""
+    steering: bool = False
+    images: tuple[Image, ...] = ()
+
+
+@dataclass(frozen=True)
+class Delta:
+    """A piece of a reply as it streams. It is the one event that is not journaled."""
+
+    type: ClassVar = "delta"
+    text: str
+    reasoning: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One model call. With `unreadable` set, the reply is neither a call nor an answer, and that says why."""
+
+    type: ClassVar = "reply"
+    text: str = ""
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    unreadable: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+    duration_ms: int = 0
+
+
+@dataclass(frozen=True)
+class Command:
+    """The intent to run a command, committed before it starts. `step` names its folder in the spool."""
+
+    type: ClassVar = "command"
+    command: str
+    reason: str = ""
+    call_id: str = ""
+    source: Source = "model"
+    step: str = ""
+
+
+@dataclass(frozen=True)
+class Output:
+    """A command's result. An `exit_code` of None means that a crash left it unknown."""
+
+    type: ClassVar = "output"
+    exit_code: int | None
+    text: str
+    call_id: str = ""
+    timed_out: bool = False
+    duration_ms: int = 0
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """The intent to call a tool other than the shell."""
+
+    type: ClassVar = "tool_use"
+    name: str
+    arguments: Json = field(default_factory=dict)
+    call_id: str = ""
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    type: ClassVar = "tool_result"
+    text: str
+    call_id: str = ""
+    is_error: bool = False
+    images: tuple[Image, ...] = ()
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A call that was not run, and why."""
+
+    type: ClassVar = "refusal"
+    command: str
+    reason: str
+    call_id: str = ""
+
+
+@dataclass(frozen=True)
+class Check:
+    type: ClassVar = "check"
+    passed: bool
+    exit_code: int | None
+    text: str
+    command: str = ""
+    duration_ms: int = 0
+
+
+@dataclass(frozen=True)
+class Nudge:
+    """The harness's word to the model."""
+
+    type: ClassVar = "nudge"
+    text: str
+
+
+@dataclass(frozen=True)
+class Compaction:
+    """From here on the model sees the task, `summary`, and only the last `keep` replies before this event."""
+
+    type: ClassVar = "compaction"
+    summary: str
+    keep: int = 0
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A word to the user, which the model does not see."""
+
+    type: ClassVar = "notice"
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+
+
+@dataclass(frozen=True)
+class Sense:
+    """What an agent observed at the start of a cycle."""
+
+    type: ClassVar = "sense"
+    text: str
+    exit_code: int | None = None
+    health: Literal["ok", "failing", "unknown"] = "unknown"
+    command: str = ""
+    duration_ms: int = 0
+
+
+@dataclass(frozen=True)
+class Recall:
+    """The memories that were put before the model."""
+
+    type: ClassVar = "recall"
+    memories: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Learn:
+    type: ClassVar = "learn"
+    text: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a task ended. It is the last event of a task."""
+
+    type: ClassVar = "result"
+    id: int
+    outcome: Outcome
+    reason: str
+    answer: str = ""
+    steps: int = 0
+    model_calls: int = 0
+    tokens: int = 0
+    cost_usd: float = 0.0
+    changed_files: tuple[str, ...] = ()
+    interrupted: bool = False
+    duration_ms: int = 0
+
+
+Event = (
+    Prompt
+    | Delta
+    | Reply
+    | Command
+    | Output
+    | ToolUse
+    | ToolResult
+    | Refusal
+    | Check
+    | Nudge
+    | Compaction
+    | Notice
+    | Sense
+    | Recall
+    | Learn
+    | Result
+)
+Emit = Callable[[Event], None]
+
+_BY_TYPE = {kind.type: kind for kind in get_args(Event)}
+_ITEMS = {"calls": ToolCall, "images": Image}
+
+
+def to_json(event: Event) -> Json:
+    return {"type": event.type, **asdict(event)}
+
+
+def from_json(data: Json) -> Event:
+    kind = _BY_TYPE[data["type"]]
+    values = {f.name: data[f.name] for f in fields(kind) if f.name in data}
+    for name, value in values.items():
+        if isinstance(value, list | tuple):
+            item = _ITEMS.get(name)
+            values[name] = tuple(item(**entry) if item else entry for entry in value)
+    event: Event = kind(**values)
+    return event
+
+
+def ignore(event: Event) -> None:
+    """The `Emit` for callers that show nothing."""

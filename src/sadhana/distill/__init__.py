@@ -1,0 +1,1 @@
+"""Turn transcripts into memories."""

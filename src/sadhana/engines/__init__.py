@@ -1,0 +1,1 @@
+"""Who calls a cycle, and when."""

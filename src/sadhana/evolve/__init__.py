@@ -1,0 +1,1 @@
+"""Propose code changes that a person merges."""

@@ -1,0 +1,1 @@
+"""One task: think, act and check until there is an outcome."""

@@ -1,0 +1,1 @@
+"""Recall, decay, lessons and dated facts."""

@@ -1,0 +1,1 @@
+"""Judge a command before it runs."""

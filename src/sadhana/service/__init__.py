@@ -1,0 +1,1 @@
+"""The use cases, and the only place that wires the parts together."""

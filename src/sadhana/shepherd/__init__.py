@@ -1,0 +1,1 @@
+"""Get a pipeline through the night."""

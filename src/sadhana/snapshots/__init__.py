@@ -1,0 +1,1 @@
+"""Record a folder's files, list what changed, and take it back."""

@@ -1,0 +1,34 @@
+"""What the rest of `store/` needs from a database. Its SQL runs on SQLite and on Postgres alike."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+Row = dict[str, Any]
+
+
+class Database(Protocol):
+    """Safe to share between threads. Parameters are written `?`. Failures are `StoreError`s."""
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        """Run one statement and return its rows. Outside a transaction it commits by itself."""
+
+    def transaction(self, *, durable: bool = True) -> AbstractContextManager[None]:
+        """Commit the block's statements together, with no other writer between them. Blocks may nest.
+
+        Without `durable`, a power cut may lose the commit, though never corrupt the store.
+        """
+
+    def close(self) -> None: ...
+
+
+def insert(db: Database, table: str, values: Row) -> int:
+    """Add a row to a table that has a generated `id`, and return that id."""
+    marks = ", ".join("?" * len(values))
+    sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks}) RETURNING id"
+    return int(db.execute(sql, list(values.values()))[0]["id"])
+
+
+def update(db: Database, table: str, row_id: int, values: Row) -> None:
+    columns = ", ".join(f"{name} = ?" for name in values)
+    db.execute(f"UPDATE {table} SET {columns} WHERE id = ?", [*values.values(), row_id])
