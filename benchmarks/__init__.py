@@ -1,0 +1,1 @@
+"""Measurements of Sadhana, each run with `python -m benchmarks.NAME`."""
