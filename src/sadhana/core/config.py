@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args, get_origin
 from sadhana.core.clock import parse_duration
 from sadhana.core.errors import UsageError, suggest
 from sadhana.core.messages import Json
-from sadhana.core.paths import find_paths
+from sadhana.core.paths import Paths, find_paths
 from sadhana.core.settings import Duration, Settings
 
 MAX_FILE_BYTES = 1_000_000
@@ -22,9 +22,9 @@ _EXPECTED = {
 }
 
 
-def load_settings(env: Mapping[str, str] | None = None) -> Settings:
+def load_settings(env: Mapping[str, str] | None = None, paths: Paths | None = None) -> Settings:
     env = dict(os.environ if env is None else env)
-    paths = find_paths(env)
+    paths = paths or find_paths(env)
     try:
         values = read_table(Settings, _read_file(paths.settings_file), hidden=("paths", "env"))
     except UsageError as error:

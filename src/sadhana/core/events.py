@@ -1,7 +1,7 @@
 """The one event union. The journal stores it, and every front shows it."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import ClassVar, Literal, get_args
 
 from sadhana.core.messages import Image, Json, ToolCall
@@ -12,13 +12,20 @@ Source = Literal["model", "lesson", "remedy", "user"]
 
 @dataclass(frozen=True)
 class Prompt:
-    """A task, or a user's word in the middle of one. `context` is what the harness adds for the model."""
+    """A task, or a user's word in the middle of one."""
 
     type: ClassVar = "prompt"
     text: str
-    context: str = ""
     steering: bool = False
     images: tuple[Image, ...] = ()
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the harness tells the model along with the task: the folder, the notes, the memories."""
+
+    type: ClassVar = "brief"
+    text: str
 
 
 @dataclass(frozen=True)
@@ -180,6 +187,7 @@ class Result:
 
 Event = (
     Prompt
+    | Brief
     | Delta
     | Reply
     | Command
@@ -203,7 +211,10 @@ _ITEMS = {"calls": ToolCall, "images": Image}
 
 
 def to_json(event: Event) -> Json:
-    return {"type": event.type, **asdict(event)}
+    data = {"type": event.type, **vars(event)}
+    for name in _ITEMS.keys() & data.keys():
+        data[name] = [dict(vars(item)) for item in data[name]]
+    return data
 
 
 def from_json(data: Json) -> Event:

@@ -1,0 +1,161 @@
+"""Agents' rows."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sadhana.core.errors import NotFoundError, suggest
+from sadhana.core.messages import Json
+from sadhana.store.database import Database, Row, insert, update
+
+State = Literal["pending", "running", "paused", "done", "failed"]
+Health = Literal["ok", "failing", "unknown"]
+
+ACTIVE = ("pending", "running")
+ENDED = ("done", "failed")
+_JSON = ("config", "scratch", "progress")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What `start` was given, beyond the columns that can be changed later."""
+
+    until: str = ""
+    keep: str = ""
+    sense: str = ""
+    stable_for: float = 0
+    cron: str = ""
+    watch: tuple[str, ...] = ()
+    protect: tuple[str, ...] = ()
+    notify: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    allow_write: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    observe_only: bool = False
+    timeout: float | None = None
+    max_tokens_per_day: int | None = None
+    max_usd_per_day: float | None = None
+
+
+@dataclass(frozen=True)
+class Agent:
+    """`config` is fixed by the job of this `kind`; `scratch` and `progress` are the cycle's to write.
+
+    A person's change raises `revision`, which interrupts a cycle, or `wakes`, which asks for another.
+    Each cycle raises `epoch`, which shuts out an older cycle that is still running somewhere.
+    """
+
+    id: int
+    name: str | None
+    kind: str
+    goal: str
+    realm: str
+    cwd: str
+    environment: str
+    model: str
+    queue: str
+    parent_id: int | None
+    interval_seconds: float
+    max_turns: int
+    options: Options
+    config: Json
+    state: State
+    reason: str
+    health: Health
+    next_wake: int | None
+    revision: int
+    wakes: int
+    epoch: int
+    scratch: Json
+    progress: Json
+    recent: str
+    iterations: int
+    brain_calls: int
+    tokens: int
+    cost_usd: float
+    last_sense: str
+    last_action: str
+    last_result: str
+    cycle_started_at: int
+    cycle_ended_at: int
+    acted_at: int
+    created_at: int
+    updated_at: int
+
+    @property
+    def label(self) -> str:
+        return f"Agent {self.id}" + (f" ({self.name})" if self.name else "")
+
+
+def add(db: Database, options: Options, **columns: Any) -> Agent:
+    with db.transaction():
+        agent_id = insert(db, "agents", {**_encode(columns), "options": json.dumps(vars(options))})
+        for path in set(options.watch):
+            db.execute("INSERT INTO watches VALUES (?, ?)", [agent_id, path])
+        return get(db, agent_id)
+
+
+def get(db: Database, key: int | str) -> Agent:
+    """The agent with this id or name."""
+    is_id = str(key).isascii() and str(key).isdigit() and len(str(key)) < 19
+    rows = db.execute(f"SELECT * FROM agents WHERE {'id' if is_id else 'name'} = ?", [int(key) if is_id else str(key)])
+    if not rows:
+        hint = "" if is_id else suggest(str(key), names(db))
+        raise NotFoundError(f"There is no agent {key}.{hint} `sadhana list` shows them all.")
+    return _decode(rows[0])
+
+
+def names(db: Database) -> list[str]:
+    return [row["name"] for row in db.execute("SELECT name FROM agents WHERE name IS NOT NULL")]
+
+
+def select(db: Database, **equal: str | int | None) -> list[Agent]:
+    """The agents whose columns have these values, oldest first. None matches anything."""
+    wanted = {name: value for name, value in equal.items() if value is not None}
+    where = "".join(f" AND {name} = ?" for name in wanted)
+    return [
+        _decode(row) for row in db.execute(f"SELECT * FROM agents WHERE 1 = 1{where} ORDER BY id", [*wanted.values()])
+    ]
+
+
+def change(db: Database, agent_id: int, **columns: Any) -> None:
+    update(db, "agents", agent_id, _encode(columns))
+
+
+def remove(db: Database, agent_id: int) -> None:
+    db.execute("DELETE FROM agents WHERE id = ?", [agent_id])
+
+
+def counters(db: Database, agent_id: int) -> Row:
+    """`epoch`, `revision`, `wakes` and `next_wake`, which is all that a running cycle needs to look at."""
+    rows = db.execute("SELECT epoch, revision, wakes, next_wake FROM agents WHERE id = ?", [agent_id])
+    return rows[0] if rows else dict.fromkeys(("epoch", "revision", "wakes", "next_wake"))
+
+
+def due(db: Database, before: int, limit: int) -> list[tuple[int, int]]:
+    """The ids and times of the agents that wake by `before`, soonest first."""
+    sql = "SELECT id, next_wake FROM agents WHERE next_wake <= ? ORDER BY next_wake LIMIT ?"
+    return [(row["id"], row["next_wake"]) for row in db.execute(sql, [before, limit])]
+
+
+def watched(db: Database) -> list[tuple[int, str]]:
+    sql = "SELECT agent_id, path FROM watches WHERE (SELECT next_wake FROM agents WHERE id = agent_id) IS NOT NULL"
+    return sorted((row["agent_id"], row["path"]) for row in db.execute(sql))
+
+
+def add_environment(db: Database, digest: str, variables: dict[str, str]) -> None:
+    db.execute("INSERT INTO environments VALUES (?, ?) ON CONFLICT DO NOTHING", [digest, json.dumps(variables)])
+
+
+def environment(db: Database, digest: str) -> dict[str, str]:
+    return dict(json.loads(db.execute("SELECT variables FROM environments WHERE digest = ?", [digest])[0]["variables"]))
+
+
+def _encode(columns: Row) -> Row:
+    return {name: json.dumps(value) if name in _JSON else value for name, value in columns.items()}
+
+
+def _decode(row: Row) -> Agent:
+    options: Json = {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(row["options"]).items()}
+    decoded: Row = {name: json.loads(row[name]) for name in _JSON}
+    return Agent(**{**row, **decoded, "options": Options(**options)})

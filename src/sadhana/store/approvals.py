@@ -1,0 +1,69 @@
+"""Commands that wait for a person, and the rules that a person has allowed for good."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sadhana.store.database import Database, Row, insert, update
+
+ApprovalState = Literal["pending", "approved", "denied", "closed"]
+
+
+@dataclass(frozen=True)
+class Approval:
+    """`writes` and `unconfined` are the access that is shown, and that the command gets if it is approved."""
+
+    id: int
+    agent_id: int
+    command: str
+    source: str
+    cwd: str
+    reason: str
+    writes: tuple[str, ...]
+    unconfined: bool
+    state: ApprovalState
+    created_at: int
+
+
+def add(db: Database, *, writes: tuple[str, ...], unconfined: bool, **columns: Any) -> int:
+    access = {"writes": json.dumps(writes), "unconfined": int(unconfined)}
+    return insert(db, "approvals", {**columns, **access, "state": "pending"})
+
+
+def get(db: Database, approval_id: int) -> Approval | None:
+    rows = db.execute("SELECT * FROM approvals WHERE id = ?", [approval_id]) if abs(approval_id) < 2**63 else []
+    return _decode(rows[0]) if rows else None
+
+
+def pending(db: Database) -> list[Approval]:
+    return [_decode(row) for row in db.execute("SELECT * FROM approvals WHERE state = 'pending' ORDER BY id")]
+
+
+def open_for(db: Database, agent_id: int) -> list[Approval]:
+    sql = "SELECT * FROM approvals WHERE agent_id = ? AND state <> 'closed' ORDER BY id"
+    return [_decode(row) for row in db.execute(sql, [agent_id])]
+
+
+def mark(db: Database, approval_id: int, state: ApprovalState) -> None:
+    update(db, "approvals", approval_id, {"state": state})
+
+
+def close_all(db: Database, agent_id: int) -> None:
+    db.execute("UPDATE approvals SET state = 'closed' WHERE agent_id = ? AND state <> 'closed'", [agent_id])
+
+
+def allow_rule(db: Database, cwd: str, rule: str) -> None:
+    db.execute("INSERT INTO allowed_rules VALUES (?, ?) ON CONFLICT DO NOTHING", [cwd, rule])
+
+
+def allowed_rules(db: Database, cwd: str) -> list[str]:
+    return [row["rule"] for row in db.execute("SELECT rule FROM allowed_rules WHERE cwd = ? ORDER BY rule", [cwd])]
+
+
+def forget_rule(db: Database, cwd: str, rule: str) -> bool:
+    return bool(db.execute("DELETE FROM allowed_rules WHERE cwd = ? AND rule = ? RETURNING rule", [cwd, rule]))
+
+
+def _decode(row: Row) -> Approval:
+    access: Row = {"writes": tuple(json.loads(row["writes"])), "unconfined": bool(row["unconfined"])}
+    return Approval(**{**row, **access})
