@@ -1,0 +1,181 @@
+"""The one `Model`: it words a request for its profile, sends it down a route, retries, and reads the reply."""
+
+import os
+import random
+import re
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from sadhana.core.errors import CancelledError, ModelError
+from sadhana.core.events import Emit, Notice, Reply
+from sadhana.core.messages import Json, Request, ToolCall
+from sadhana.models.base import CHARACTERS_PER_TOKEN, POLL_SECONDS, Cancelled, Completion, Route
+from sadhana.models.calls import UnreadableError, check_call
+from sadhana.models.faults import RejectedError, TransientError, UnreachableError, WindowError
+from sadhana.models.ids import split_id
+from sadhana.models.images import without_images
+from sadhana.models.prices import ASSUMED_PRICES, assumed_cost, known_cost
+from sadhana.models.profiles import Profile, make_profile
+from sadhana.models.prompting import without_native_calls
+from sadhana.models.prose import ProseStream
+from sadhana.models.reading import read_text, split_thought
+
+FIRST_WAIT_SECONDS = 0.5
+MAX_BACKOFF_SECONDS = 30
+MAX_RETRY_AFTER_SECONDS = 300
+_NO_TOOLS = r"(?i)not support (?:tool|function)|tools param requires|tool choice requires|support tool use"
+_NO_VISION = r"(?i)(?:image|vision|multimodal).{0,40}(?:not|only) supported|not (?:support|a) (?:image|vision|multi)"
+
+
+class Client:
+    """Threads may share it. What it learns of its server holds for all of them."""
+
+    def __init__(self, model_id: str, route: Route, fields: Json, paid: bool) -> None:
+        self.id = model_id
+        self.provider, self.name = split_id(model_id)
+        self.paid = paid
+        self._route = route
+        self._fields = fields
+        self._described: Json | None = None
+        self._learned: Json = {}
+        self._call_ids: deque[str] = deque(maxlen=1000)
+        self._has_answered = False
+        self._warned_of_price = False
+
+    @property
+    def profile(self) -> Profile:
+        with suppress(ModelError):  # `complete` meets the same error, and reports it.
+            self._describe()
+        return make_profile(self._described or {}, self._fields, self._learned)
+
+    def complete(self, request: Request, emit: Emit, cancelled: Cancelled) -> Reply:
+        started = time.monotonic()
+        completion, prose = self._retrying(request, emit, cancelled)
+        self._has_answered = True
+        completion = _with_usage(completion, request)
+        reply = _read(completion, request)
+        prose.finish("" if reply.unreadable else reply.text)
+        return replace(
+            reply,
+            calls=self._with_unique_ids(reply.calls, request),
+            input_tokens=completion.input_tokens,
+            output_tokens=completion.output_tokens,
+            cost_usd=self._cost(completion, emit) if self.paid else 0.0,
+            duration_ms=round((time.monotonic() - started) * 1000),
+        )
+
+    def _describe(self) -> None:
+        # An OpenAI-compatible server has nothing to tell, so it is spared the extra connection.
+        if self._described is None and self.provider != "openai":
+            self._described = self._route.describe()
+
+    def _retrying(self, request: Request, emit: Emit, cancelled: Cancelled) -> tuple[Completion, ProseStream]:
+        failures = 0
+        while not cancelled():
+            prose = ProseStream(emit, request.tools)
+            try:
+                return self._attempt(request, prose, cancelled), prose
+            except RejectedError as error:
+                if not self._adapt(error.said):
+                    raise
+            except WindowError as error:
+                if 2048 <= error.window < self.profile.context:
+                    self._learned["context"] = error.window
+                raise
+            except TransientError as error:
+                # A server that has never answered is more likely absent than restarting.
+                absent = isinstance(error, UnreachableError) and not self._has_answered
+                if absent or failures >= make_profile(self._fields).retries:
+                    raise
+                _back_off(error, failures, emit, cancelled)
+                failures += 1
+        raise CancelledError("Interrupted.")
+
+    def _attempt(self, request: Request, emit: Emit, cancelled: Cancelled) -> Completion:
+        self._describe()
+        profile = self.profile
+        request = replace(
+            request,
+            messages=request.messages if profile.vision else without_images(self.id, request.messages, emit),
+            temperature=profile.temperature if request.temperature is None else request.temperature,
+            max_tokens=request.max_tokens or profile.max_output,
+        )
+        if profile.calls != "native":
+            request = without_native_calls(request, constrained=profile.calls == "schema")
+        return self._route.send(request, profile, emit, cancelled)
+
+    def _adapt(self, said: str) -> bool:
+        """Learn from a server that lacks tools or vision. Says whether another attempt would differ."""
+        before = self.profile
+        if before.calls == "native" and re.search(_NO_TOOLS, said):
+            self._learned["calls"] = "schema"
+        elif re.search(_NO_VISION, said):
+            self._learned["vision"] = False
+        return self.profile != before
+
+    def _with_unique_ids(self, calls: Sequence[ToolCall], request: Request) -> tuple[ToolCall, ...]:
+        """A server's own id is kept if it is new, because Gemini's carries a signature that must come back."""
+        unique = []
+        for call in calls:
+            used = call.id in self._call_ids or any(message.call_id == call.id for message in request.messages)
+            # Mistral takes only ids of nine letters and digits.
+            unique.append(replace(call, id="c" + os.urandom(4).hex()) if used or not call.id else call)
+            self._call_ids.append(call.id)
+        return tuple(unique)
+
+    def _cost(self, used: Completion, emit: Emit) -> float:
+        cost = known_cost(self.provider, self.name, self.profile, used)
+        if cost is None and not self._warned_of_price:
+            self._warned_of_price = True
+            warning = (
+                f"No price is known for {self.id}, so a million tokens count as ${ASSUMED_PRICES[0]:g} in and "
+                f"${ASSUMED_PRICES[1]:g} out. Set usd_per_million_input and usd_per_million_output in its profile."
+            )
+            emit(Notice(warning, "warning"))
+        return assumed_cost(self.profile, used) if cost is None else cost
+
+
+def _back_off(error: TransientError, failures: int, emit: Emit, cancelled: Cancelled) -> None:
+    wait = error.wait
+    if wait is None:
+        wait = min(FIRST_WAIT_SECONDS * 2 ** min(failures, 10), MAX_BACKOFF_SECONDS) * random.uniform(1, 1.25)
+    if wait > MAX_RETRY_AFTER_SECONDS:
+        raise ModelError(f"{error} It asks for a wait of {wait:.0f} s. Try later, or choose another model.")
+    emit(Notice(f"{error} Trying again in {wait:.1f} s.", "warning"))
+    deadline = time.monotonic() + wait
+    while (left := deadline - time.monotonic()) > 0 and not cancelled():
+        time.sleep(min(left, POLL_SECONDS))
+
+
+def _with_usage(completion: Completion, request: Request) -> Completion:
+    """Estimate the tokens that a server did not count, so that budgets still hold."""
+    if completion.input_tokens and completion.output_tokens:
+        return completion
+    sent = sum(len(message.content) + sum(len(str(c.arguments)) for c in message.calls) for message in request.messages)
+    sent += sum(len(tool.description) + len(str(tool.parameters)) for tool in request.tools)
+    received = len(completion.text + completion.reasoning) + sum(len(str(c.arguments)) for c in completion.calls)
+    return replace(
+        completion,
+        input_tokens=completion.input_tokens or 1 + int(sent / CHARACTERS_PER_TOKEN),
+        output_tokens=completion.output_tokens or 1 + int(received / CHARACTERS_PER_TOKEN),
+    )
+
+
+def _read(completion: Completion, request: Request) -> Reply:
+    text = completion.text.encode(errors="replace").decode()
+    try:
+        if completion.cut:
+            raise UnreadableError("The reply was cut off at its length limit. Send a shorter one.")
+        if request.tools and not completion.calls:
+            reading = read_text(text, request.tools, request.must_call)
+        else:
+            reading = split_thought(text)
+        calls = tuple(check_call(call, request.tools) for call in completion.calls or reading.calls)
+        if not (calls or reading.text):
+            raise UnreadableError("The reply is empty.")
+    except UnreadableError as error:
+        return Reply(text, completion.reasoning, unreadable=str(error))
+    return Reply(reading.text, completion.reasoning or reading.reasoning, calls)

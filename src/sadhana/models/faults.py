@@ -1,0 +1,84 @@
+"""What a server's refusal means: try again, shorten the prompt, or give up."""
+
+import json
+import re
+import time
+from email.utils import mktime_tz, parsedate_tz
+
+from sadhana.core.errors import ContextOverflowError, ModelError
+from sadhana.core.text import one_line
+
+_OVERFLOW = re.compile(
+    r"exceed_context_size|context.length.exceeded|ContextWindowExceeded|(?:prompt|input) is too long"
+    r"|maximum (?:context|prompt|model) length|too many (?:input )?tokens(?! per)|reduce the length"
+    r"|(?:exceed|longer than|greater than|overflow).{0,60}context|context.{0,30}(?:exceeded|overflow)",
+    re.IGNORECASE,
+)
+_WINDOW = re.compile(r"(?:n_ctx\W+|maximum context length is |context size \()(\d{4,8})")
+
+
+class TransientError(ModelError):
+    """The same request may well succeed later. `wait` is how long the server asked us to hold off."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class UnreachableError(TransientError):
+    """Nothing answers at the address."""
+
+
+class RejectedError(ModelError):
+    """The server will not take this request. `said` is its own explanation."""
+
+    def __init__(self, message: str, status: int, said: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.said = said
+
+
+class WindowError(ContextOverflowError):
+    """An overflow. `window` is the size of the server's window, or 0 if it did not say."""
+
+    def __init__(self, message: str, window: int) -> None:
+        super().__init__(message)
+        self.window = window
+
+
+class NoVisionError(ModelError):
+    """The user gave an image to a model that cannot see."""
+
+    exit_code = 2
+
+
+def classify(server: str, status: int, body: str, retry_after: str | None = None) -> ModelError:
+    """The error for a reply with this status and body. `server` names the sender for the user."""
+    said = one_line(_explanation(body), 300).rstrip(".")
+    message = f"{server} answered {status}: {said or 'no reason given'}."
+    if status in (401, 403):
+        return ModelError(f"{server} refused the key ({status}: {said}). Store a valid one with `sadhana keys set`.")
+    if status == 413 or (status != 429 and _OVERFLOW.search(body)):
+        window = _WINDOW.search(body)
+        return WindowError(f"The prompt does not fit the model's window. {message}", int(window[1]) if window else 0)
+    if (status in (408, 409, 429) or status >= 500) and status != 501 and "insufficient_quota" not in body:
+        return TransientError(message, _seconds(retry_after) if retry_after else None)
+    return RejectedError(message, status, said)
+
+
+def _explanation(body: str) -> str:
+    try:
+        found = json.loads(body)
+    except (ValueError, RecursionError):
+        return re.sub(r"<[^<>]*>", " ", body)
+    while isinstance(found, dict) and (inner := found.get("error") or found.get("message") or found.get("detail")):
+        found = inner
+    return str(found)
+
+
+def _seconds(retry_after: str) -> float | None:
+    """The header holds seconds or a date."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after.strip()):
+        return float(retry_after)
+    date = parsedate_tz(retry_after)
+    return max(0.0, mktime_tz(date) - time.time()) if date else None

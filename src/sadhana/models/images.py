@@ -1,0 +1,32 @@
+"""Images in a history: for servers that take them only from the user, and for models that cannot see."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from sadhana.core.events import Emit, Notice
+from sadhana.core.messages import Message
+from sadhana.models.faults import NoVisionError
+
+
+def lift_images(messages: Sequence[Message]) -> Iterator[Message]:
+    """Move the images of each run of tool results into one user's message after it."""
+    for role, run in groupby(messages, key=lambda message: message.role):
+        if role != "tool":
+            yield from run
+            continue
+        results = list(run)
+        yield from (replace(result, images=()) if result.images else result for result in results)
+        if images := tuple(image for result in results for image in result.images):
+            yield Message("user", "These are the images of the results above.", images=images)
+
+
+def without_images(model_id: str, messages: Sequence[Message], emit: Emit) -> tuple[Message, ...]:
+    """Refuse an image that the user has just given. For any other, tell the model and the user that it is left out."""
+    last = messages[-1]
+    if last.images and last.role == "user":
+        raise NoVisionError(f"{model_id} cannot see images. Choose a model with vision, or leave the image out.")
+    if last.images:
+        emit(Notice(f"{model_id} cannot see images, so the tool's image was not shown to it.", "warning"))
+    note = "\n[An image is left out here, because you cannot see images.]"
+    return tuple(replace(m, content=m.content + note, images=()) if m.images else m for m in messages)

@@ -1,0 +1,139 @@
+"""The route to Ollama's `/api/chat`."""
+
+from collections.abc import Iterable, Mapping
+
+from sadhana.core.errors import ModelError
+from sadhana.core.events import Delta, Emit
+from sadhana.core.messages import Json, Message, Request
+from sadhana.models.addresses import ollama_url
+from sadhana.models.base import Cancelled, Completion, RawCall
+from sadhana.models.faults import RejectedError, TransientError
+from sadhana.models.images import lift_images
+from sadhana.models.openai_format import write_tools
+from sadhana.models.profiles import MIN_CONTEXT, Profile
+from sadhana.models.transport import Server
+
+# A model's full window can need tens of gigabytes. A profile's `context` asks for more than this.
+DEFAULT_CONTEXT = 16_384
+SMALL_PARAMETERS = 3e9
+_BESIDE_OPTIONS = ("think", "keep_alive")
+
+
+def pulled_models(env: Mapping[str, str]) -> list[Json]:
+    """Ollama's entries for the models that can chat."""
+    listed = _server(env).fetch("/api/tags").get("models") or ()
+    named = [entry | {"name": entry.get("name") or entry.get("model")} for entry in listed]
+    return [entry for entry in named if entry["name"] and _can_chat(entry)]
+
+
+def _can_chat(entry: Json) -> bool:
+    if capabilities := entry.get("capabilities"):
+        return "completion" in capabilities
+    return "embed" not in entry["name"].lower() and "bert" not in (entry.get("details") or {}).get("family", "")
+
+
+def _server(env: Mapping[str, str]) -> Server:
+    advice = "Start it with `ollama serve`, set OLLAMA_HOST, or use `--model embedded`."
+    return Server("Ollama", ollama_url(env), env, env.get("OLLAMA_API_KEY", ""), advice)
+
+
+class OllamaRoute:
+    def __init__(self, name: str, env: Mapping[str, str]) -> None:
+        self._name = name
+        self._server = _server(env)
+
+    def describe(self) -> Json:
+        try:
+            shown = self._server.fetch("/api/show", {"model": self._name})
+        except RejectedError as error:
+            self._require_pulled(error)
+            shown = {}  # A gateway may offer nothing but the chat.
+        info = shown.get("model_info") or {}
+        trained = [size for key, size in info.items() if key.endswith(".context_length")]
+        capabilities = shown.get("capabilities") or ("completion", "tools", "vision")
+        if "embedding" in capabilities and "completion" not in capabilities:
+            raise ModelError(f"Ollama's '{self._name}' cannot chat. `sadhana models` lists those that can.")
+        return {
+            "calls": "native" if "tools" in capabilities else "schema",
+            "vision": "vision" in capabilities,
+            "context": max(MIN_CONTEXT, min([DEFAULT_CONTEXT, *trained])),
+            "small": (info.get("general.parameter_count") or SMALL_PARAMETERS) < SMALL_PARAMETERS,
+        }
+
+    def send(self, request: Request, profile: Profile, emit: Emit, cancelled: Cancelled) -> Completion:
+        body = _write_body(self._name, request, profile)
+        try:
+            return _read_chunks(self._server.stream("/api/chat", body, profile.timeout, cancelled), emit)
+        except RejectedError as error:
+            self._require_pulled(error)
+            raise
+
+    def _require_pulled(self, error: RejectedError) -> None:
+        if error.status == 404 and "model" in error.said:
+            raise ModelError(
+                f"{self._server.title} has no model '{self._name}'. "
+                f"Run `ollama pull {self._name}`, or choose one from `sadhana models`."
+            ) from None
+
+
+def _write_body(name: str, request: Request, profile: Profile) -> Json:
+    tool_names = {call.id: call.name for message in request.messages for call in message.calls}
+    options = {"num_ctx": profile.context, "num_predict": request.max_tokens, "temperature": request.temperature}
+    options |= profile.options
+    body = {
+        "model": name,
+        "messages": [_message(message, tool_names) for message in lift_images(request.messages)],
+        "stream": True,
+        # Left to itself, Ollama drops the oldest messages, the task among them, and says nothing.
+        "truncate": False,
+        "tools": write_tools(request.tools) or None,
+        "format": request.schema,
+        **{key: options.pop(key, None) for key in _BESIDE_OPTIONS},
+        "options": _present(options),
+    }
+    return _present(body)
+
+
+def _present(values: Mapping[str, object]) -> Json:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _message(message: Message, tool_names: Mapping[str, str]) -> Json:
+    written: Json = {"role": message.role, "content": message.content}
+    if message.images:
+        written["images"] = [image.base64 for image in message.images]
+    if message.calls:
+        written["tool_calls"] = [
+            {"id": call.id, "function": {"name": call.name, "arguments": dict(call.arguments)}}
+            for call in message.calls
+        ]
+    if message.role == "tool":
+        written |= {"tool_name": tool_names.get(message.call_id, ""), "tool_call_id": message.call_id}
+    return written
+
+
+def _read_chunks(chunks: Iterable[Json], emit: Emit) -> Completion:
+    text, reasoning = "", ""
+    calls: list[RawCall] = []
+    last: Json = {"done": False}
+    for last in chunks:
+        message = last.get("message") or {}
+        if thought := message.get("thinking"):
+            reasoning += thought
+            emit(Delta(thought, reasoning=True))
+        if piece := message.get("content"):
+            text += piece
+            emit(Delta(piece))
+        for call in message.get("tool_calls") or ():
+            function = call.get("function") or {}
+            calls.append(RawCall(str(function.get("name")), function.get("arguments"), str(call.get("id") or "")))
+    if not last.get("done", True):
+        raise TransientError("Ollama's reply broke off before its end.")
+    return Completion(
+        text,
+        reasoning,
+        tuple(calls),
+        cut=last.get("done_reason") == "length",
+        input_tokens=int(last.get("prompt_eval_count") or 0),
+        output_tokens=int(last.get("eval_count") or 0),
+    )

@@ -1,0 +1,49 @@
+"""The route to OpenAI and to every server that speaks its format."""
+
+from collections.abc import Mapping
+
+from sadhana.core.errors import ModelError
+from sadhana.core.events import Emit
+from sadhana.core.messages import Json, Request
+from sadhana.core.paths import Paths
+from sadhana.models.addresses import OPENAI_URL, openai_url
+from sadhana.models.base import Cancelled, Completion
+from sadhana.models.faults import RejectedError
+from sadhana.models.keys import find_key, require_key
+from sadhana.models.openai_format import read_chunks, write_body
+from sadhana.models.profiles import Profile
+from sadhana.models.transport import Server
+
+# A request means the same without these, so one that a server objects to is left out from then on.
+_DISPENSABLE = ("stream_options", "max_tokens", "max_completion_tokens", "temperature", "response_format")
+
+
+class OpenAIRoute:
+    def __init__(self, name: str, env: Mapping[str, str], paths: Paths) -> None:
+        url = openai_url(env)
+        if url == OPENAI_URL:
+            require_key("openai", env, paths)
+        self._name = name
+        self._refused: set[str] = set()
+        advice = "Start it, or point OPENAI_BASE_URL at one that runs."
+        self._server = Server("The model server", url, env, find_key("openai", env), advice)
+
+    def describe(self) -> Json:
+        self._server.reach()
+        return {}
+
+    def send(self, request: Request, profile: Profile, emit: Emit, cancelled: Cancelled) -> Completion:
+        body = {key: value for key, value in write_body(self._name, request).items() if key not in self._refused}
+        if "max_tokens" in self._refused and "max_completion_tokens" not in self._refused:
+            body["max_completion_tokens"] = request.max_tokens
+        try:
+            chunks = self._server.stream("/chat/completions", body | profile.options, profile.timeout, cancelled)
+            return read_chunks(chunks, emit)
+        except RejectedError as error:
+            if error.status == 404:
+                raise ModelError(f"{error} Check the name '{self._name}', and that the address ends in /v1.") from None
+            named = [key for key in _DISPENSABLE if key in body and key in error.said]
+            if not named:
+                raise
+            self._refused.update(named)
+            return self.send(request, profile, emit, cancelled)
