@@ -1,0 +1,48 @@
+"""Confine a command with bubblewrap: a read-only view of the machine, with holes.
+
+The command shares our pids and network, so a service outlives it and a later command can signal that service.
+"""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from sadhana.shell.programs import find_program
+
+# What root needs in order to work on other users' files and processes.
+_ROOT_KEEPS = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE", "NET_RAW")
+
+
+def works() -> bool:
+    """Whether it starts, and a write that we could make is really denied."""
+    if not find_program("bwrap"):
+        return False
+    import tempfile
+
+    with tempfile.NamedTemporaryFile() as file:
+        command = [*prefix((), (), (), ()), "/bin/sh", "-c", 'echo >"$0" || exit 42', file.name]
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 42
+
+
+def prefix(
+    readable: Sequence[Path], writable: Sequence[Path], hidden: Sequence[Path], readonly: Sequence[Path]
+) -> list[str]:
+    """The words to put before a command."""
+    words = [find_program("bwrap") or "bwrap", "--ro-bind", "/", "/", "--dev", "/dev"]
+    if os.geteuid() == 0:
+        words += ["--cap-drop", "ALL", *(word for name in _ROOT_KEEPS for word in ("--cap-add", f"CAP_{name}"))]
+    # A mount point cannot be renamed. Else a command could move a hidden folder's parent, and the next one read it.
+    pinned = [up for path in (*hidden, *readonly) for up in path.parents if any(map(up.is_relative_to, writable))]
+    # A mount inside another writable one would only get in the way of `mv` and `rm`.
+    fences = (*hidden, *readonly)
+    needed = [
+        path
+        for path in writable
+        if not any(up in writable for up in path.parents) or any(map(path.is_relative_to, fences))
+    ]
+    mounts = dict.fromkeys((*needed, *pinned), "--dev-bind-try")
+    mounts |= dict.fromkeys((*readable, *readonly), "--ro-bind-try") | dict.fromkeys(hidden, "--tmpfs")
+    for path in sorted(mounts):
+        words += [mounts[path], str(path)] if path in hidden else [mounts[path], str(path), str(path)]
+    return [*words, *(word for path in hidden for word in ("--remount-ro", str(path))), "--"]

@@ -1,0 +1,84 @@
+"""Start processes and read their output. Shared by the stateful shell and by checks."""
+
+import os
+import select
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from sadhana.core.errors import CancelledError, SadhanaError
+from sadhana.shell.process import Identity, end_tree
+from sadhana.shell.programs import find_program
+from sadhana.shell.relay import CHUNK_BYTES
+
+Cancelled = Callable[[], bool]
+
+TICK = 0.05
+
+_NOBODY_IS_WATCHING = {
+    "TERM": "dumb",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "MANPAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "DEBIAN_FRONTEND": "noninteractive",
+    "PYTHONUNBUFFERED": "1",
+}
+
+
+def environment(env: Mapping[str, str], workdir: Path, tmp: Path) -> dict[str, str]:
+    return {**env, **_NOBODY_IS_WATCHING, "PWD": str(workdir), "TMPDIR": str(tmp)}
+
+
+def find_bash() -> str:
+    if not (bash := find_program("bash")):
+        raise SadhanaError("Commands run in bash, which is not installed. Install it, and try again.")
+    return bash
+
+
+def follow(
+    process: subprocess.Popen[bytes],
+    identity: Identity,
+    pipe: int,
+    keep: Callable[[bytes], None],
+    timeout: float,
+    cancelled: Cancelled,
+) -> tuple[int | None, bool]:
+    """Pass what comes from `pipe` to `keep` until the process ends. A timeout or an interruption ends its tree.
+
+    Returns the exit code, which is None after a timeout, and whether something still holds the pipe open.
+    """
+    poller = select.poll()
+    poller.register(pipe, select.POLLIN)
+
+    def read_for(seconds: float) -> bool:
+        until = time.monotonic() + seconds
+        while poller.poll(max(until - time.monotonic(), 0) * 1000):
+            if not (chunk := os.read(pipe, CHUNK_BYTES)):
+                return False
+            keep(chunk)
+            if time.monotonic() > until:
+                break
+        return True
+
+    deadline = time.monotonic() + timeout
+    is_open = True
+    try:
+        while process.poll() is None and time.monotonic() < deadline:
+            if cancelled():
+                raise CancelledError("Interrupted.")
+            if not (is_open := is_open and read_for(TICK)):
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(TICK)
+    finally:
+        if (code := process.poll()) is None:
+            end_tree(identity)
+            process.poll()
+    # The last words are still in the pipe, or on their way through a `tee`.
+    is_open = is_open and read_for(TICK)
+    return (128 - code if code is not None and code < 0 else code), is_open

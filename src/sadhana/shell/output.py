@@ -1,0 +1,74 @@
+"""Turn a command's log into the text that a model reads."""
+
+import os
+import re
+from collections.abc import Callable
+from io import BufferedIOBase
+from pathlib import Path
+
+from sadhana.core.text import clean
+from sadhana.shell.relay import HEAD_BYTES
+from sadhana.shell.sandbox import Sandbox, nearest_folder
+
+Mask = Callable[[str], str]
+
+_DENIAL = re.compile(r"permission denied(?! \(|, please)|read-only file system", re.IGNORECASE)
+_PATHS = re.compile(r"['\"‘`]([^'\"‘’`]+)['\"’`]|: ([^:]+)(?=: [PR])|(?<![\w.])(\.{0,2}/[^\s:'\"’]+)")
+
+
+def window(limit: int) -> int:
+    """How many bytes of each end to read for `limit` characters, with room for escapes and long encodings."""
+    return 4 * limit + 16_384
+
+
+def excerpt(log: BufferedIOBase, limit: int, mask: Mask = str, path: Path | None = None) -> str:
+    """The cleaned head and tail, about `limit` characters in all. Masking comes first, since a cut secret is missed."""
+    size, span = log.seek(0, os.SEEK_END), window(limit)
+
+    def read(start: int, count: int) -> str:
+        log.seek(start)
+        return mask(clean(log.read(count).decode(errors="replace")))
+
+    if size <= 2 * span:
+        head = tail = read(0, size)
+        if len(head) <= limit:
+            return head
+    else:
+        head, tail = read(0, span), read(size - span, span)
+    where = f" The full output is in {path}" if path else ""
+    if path and size > HEAD_BYTES:
+        where = f" The first {HEAD_BYTES >> 20} MB and the end are in {path}"
+    return f"{head[: limit // 3]}\n[... the middle is left out.{where} ...]\n{tail[limit // 3 - limit :]}"
+
+
+def denial_hint(text: str, sandbox: Sandbox, cwd: Path) -> str:
+    """What to do about a write that the sandbox denied, or nothing if `text` shows none."""
+    if sandbox.kind == "none" or not _DENIAL.search(text):
+        return ""
+    for line in [line[:1000] for line in text.splitlines() if _DENIAL.search(line)][-20:]:
+        for match in reversed(list(_PATHS.finditer(line))):
+            path = Path(os.path.realpath(cwd / (match[1] or match[2] or match[3])))
+            if hint := _explain(path, sandbox):
+                return hint
+    return ""
+
+
+def _explain(path: Path, sandbox: Sandbox) -> str:
+    if sandbox.hides(path) and not any(sandbox.hides(root) and path.is_relative_to(root) for root in sandbox.writable):
+        return f"The sandbox keeps {path} from all commands: it is one of Sadhana's own files."
+    if any(map(path.is_relative_to, sandbox.readonly)):
+        return f"The sandbox keeps all commands from writing {path}: it is in Sadhana's own cache."
+    folder = nearest_folder(path.parent)
+    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
+        return ""  # It would be denied outside the sandbox too.
+    if not any(map(path.is_relative_to, sandbox.writable)):
+        return (
+            f"The sandbox denied a write to {path}. Write in the working directory or in $TMPDIR, "
+            f"or the user can allow it with --allow-write {path if sandbox.hampers(folder) else folder}"
+        )
+    if sandbox.hampers(folder):
+        return (
+            f"The sandbox lets nothing be made or removed directly in {folder}, which holds Sadhana's own files. "
+            f"Use a folder inside it, or the user can install bubblewrap or pass --allow-write {path}"
+        )
+    return ""

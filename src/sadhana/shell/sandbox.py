@@ -1,0 +1,158 @@
+"""Decide what commands may write and what they may not see, and which mechanism enforces it."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from sadhana.core.errors import UsageError
+from sadhana.core.paths import private_dir
+from sadhana.core.settings import Settings
+from sadhana.shell import bubblewrap, landlock
+
+T = TypeVar("T")
+Kind = Literal["landlock", "bubblewrap", "none"]
+
+_HOME_CACHES = (".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle/caches", ".conda/pkgs")
+_CACHE_VARIABLES = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache", "GOCACHE", "GOMODCACHE")
+_BASIC_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
+_SHARED_DEVICES = ("shm", "mqueue", "nvidia", "dri", "kfd", "dxg", "infiniband")
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """Paths are absolute and free of links. `hidden` and `readonly` win over a `writable` folder that holds them.
+
+    With `flexible`, a command that Landlock would hamper may run under bubblewrap.
+    """
+
+    kind: Kind
+    writable: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    readonly: tuple[Path, ...] = ()
+    flexible: bool = False
+
+    def hides(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, self.hidden))
+
+    def hampers(self, folder: Path) -> bool:
+        """Whether nothing can be made or removed directly in `folder`, even if it is writable."""
+        return self.kind == "landlock" and any(folder in path.parents for path in (*self.hidden, *self.readonly))
+
+
+def probe(mode: str = "auto") -> Kind:
+    """The first mechanism that `mode` permits and that really denies a write on this machine."""
+    if mode in ("auto", "landlock") and landlock.works():
+        return "landlock"
+    if mode in ("auto", "bubblewrap") and bubblewrap.works():
+        return "bubblewrap"
+    return "none"
+
+
+def make_sandbox(settings: Settings, workdir: Path, allow_write: Iterable[str | Path] = ()) -> Sandbox:
+    """Costs about as much as a command, so keep the result for as long as the task or the agent's settings last."""
+    paths, mode = settings.paths, settings.sandbox.mode
+    kind = probe(mode)
+    if kind == "none" and mode not in ("auto", "off"):
+        raise UsageError(f"The sandbox '{mode}' does not work on this machine. Set sandbox.mode to 'auto' or 'off'.")
+    # What does not exist cannot be fenced off, and a command could then make it.
+    for folder in (paths.config, paths.data, paths.cache):
+        with suppress(OSError):
+            private_dir(folder)
+    hidden = {path.resolve() for path in paths.private if path.is_dir()}
+    sandbox = Sandbox(
+        kind,
+        hidden=tuple(sorted(path for path in hidden if hidden.isdisjoint(path.parents))),
+        flexible=mode == "auto",
+    )
+    if not sandbox.hides(cache := paths.cache.resolve()):
+        sandbox = replace(sandbox, readonly=(cache,))
+    workdir = workdir.resolve()
+    allowed = [_allowed(path, workdir, paths.user_home) for path in (*settings.sandbox.allow_write, *allow_write)]
+    usual = [*_git_folders(workdir), *_caches(paths.user_home, settings.env)]
+    writable = (workdir, *(path for path in (*allowed, *usual) if not sandbox.hides(path)))
+    return _suited(replace(sandbox, writable=tuple(dict.fromkeys(writable))), [workdir, *allowed])
+
+
+def granted(paths: Iterable[str | Path]) -> tuple[Path, ...]:
+    """What an approval of writes to `paths` opens: the folders that hold them.
+
+    To make, replace or remove a file is to write its folder, so nothing narrower would let the command work.
+    """
+    places = [place for path in map(Path, paths) for place in (path.parent.resolve(), path.resolve().parent)]
+    return tuple(dict.fromkeys(map(nearest_folder, places)))
+
+
+def nearest_folder(path: Path) -> Path:
+    return next(folder for folder in (path, *path.parents) if os.path.isdir(folder))
+
+
+def widen(sandbox: Sandbox, grant: Iterable[str | Path]) -> Sandbox:
+    """The sandbox for one approved command. No approval opens a hidden or read-only folder."""
+    fences = (*sandbox.hidden, *sandbox.readonly)
+    folders = [folder for folder in granted(grant) if not any(map(folder.is_relative_to, fences))]
+    return _suited(replace(sandbox, writable=(*sandbox.writable, *folders)), folders)
+
+
+def confine(sandbox: Sandbox, start: Callable[[list[str]], T], *, tmp: Path, readable: Sequence[Path] = ()) -> T:
+    """Call `start`, which must put the words that it is given before its command.
+
+    `tmp` is writable and `readable` is readable, even inside a hidden folder.
+    """
+    if sandbox.kind == "none":
+        return start([])
+    shared = [Path("/dev", name) for name in os.listdir("/dev") if name.startswith(_SHARED_DEVICES)]
+    writable = [*sandbox.writable, tmp, *shared]
+    if sandbox.kind == "bubblewrap":
+        return start(bubblewrap.prefix(readable, writable, sandbox.hidden, sandbox.readonly))
+    writable += [Path("/dev", name) for name in _BASIC_DEVICES]
+    return landlock.confined(lambda: start([]), (Path("/"), *readable), writable, sandbox.hidden, sandbox.readonly)
+
+
+def _suited(sandbox: Sandbox, folders: Iterable[Path]) -> Sandbox:
+    if sandbox.flexible and any(map(sandbox.hampers, folders)) and bubblewrap.works():
+        return replace(sandbox, kind="bubblewrap")
+    return sandbox
+
+
+def _allowed(given: str | Path, workdir: Path, home: Path) -> Path:
+    """A rule needs something to hold on to, so a missing path is made: a file if it has a suffix, else a folder."""
+    path = Path(given)
+    path = (home.joinpath(*path.parts[1:]) if path.parts[:1] == ("~",) else workdir / path).resolve()
+    try:
+        if not path.exists():
+            (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
+            path.touch()
+    except OSError as error:
+        raise UsageError(f"Cannot allow writes to {path}: {error.strerror}. Make it, or name another path.") from None
+    return path
+
+
+def _caches(home: Path, env: Mapping[str, str]) -> list[Path]:
+    general = Path(env.get("XDG_CACHE_HOME") or home / ".cache")
+    # Landlock lets nothing be made beside our own cache, and these tools fail or warn without theirs.
+    for name in ("pip", "uv", "go-build", "snakemake"):
+        with suppress(OSError):
+            (general / name).mkdir(parents=True, exist_ok=True)
+    named = [Path(env[name]) for name in _CACHE_VARIABLES if env.get(name)]
+    return [
+        path.resolve() for path in (general, *(home / name for name in _HOME_CACHES), *named) if os.path.isdir(path)
+    ]
+
+
+def _git_folders(workdir: Path) -> list[Path]:
+    """Where git writes when `workdir` is a part of a repository, a submodule or a linked worktree."""
+    for folder in (workdir, *workdir.parents):
+        marker = folder / ".git"
+        if os.path.isdir(marker) and not marker.is_symlink():
+            return [] if folder == workdir else [marker]
+        with suppress(OSError, ValueError):
+            if marker.is_file():
+                private = (folder / marker.read_text().removeprefix("gitdir:").strip()).resolve()
+                # A command can write the marker, so believe it only if the repository points back.
+                back = private / "gitdir"
+                if private.parent.name == "worktrees" and not private.is_relative_to(workdir) and back.is_file():
+                    return [private.parent.parent] if (private / back.read_text().strip()).resolve() == marker else []
+    return []

@@ -1,0 +1,100 @@
+"""Carry the directory, variables and functions from one bash to the next.
+
+Each command gets a fresh bash, which loads the state, evaluates the command and writes the new state to a descriptor:
+the directory and a script, each ended by a NUL. Only what differs from the inherited environment is written, so
+inherited secrets stay off the disk and a resumed task sees the environment that it was resumed in.
+"""
+
+import os
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sadhana.shell.process import TREE_VARIABLE
+
+MAX_STATE_BYTES = 4 * 2**20
+
+# On one line, so that bash numbers the command's lines from 1. The command is in a file, and not among the
+# arguments, where its size is limited and `pkill -f` would match it.
+DRIVER = '. "$1"; shift; eval "$_sadhana_command"; { _sadhana_save; } 2>/dev/null'
+
+_NOT_CARRIED = (
+    "_|_sadhana_*|BASH|BASH_*|BASHOPTS|BASHPID|COMP_WORDBREAKS|DIRSTACK|EPOCHSECONDS|EPOCHREALTIME|EUID|FUNCNAME|"
+    "GROUPS|HISTCMD|HOSTNAME|HOSTTYPE|IFS|LINENO|MACHTYPE|OPTERR|OPTIND|OSTYPE|PIPESTATUS|PPID|PWD|RANDOM|SECONDS|"
+    f"SHELLOPTS|SHLVL|SRANDOM|UID|{TREE_VARIABLE}"
+)
+
+# It returns the status that it was called with, and calls builtins by name since the command may have redefined them.
+_SAVE = r"""
+_sadhana_save() {
+  _sadhana_status=$?
+  builtin set +eux
+  [[ $_sadhana_saved ]] || {
+    _sadhana_saved=1
+    builtin printf '%%s\0' "$PWD"
+    builtin umask -p
+    builtin shopt -p dotglob extglob nullglob globstar
+    builtin local IFS=$'\n'
+    for _sadhana_name in $(builtin compgen -v); do
+      case $_sadhana_name in
+        _sadhana_was_*) _sadhana_name=${_sadhana_name#_sadhana_was_}
+          [[ ${!_sadhana_name+set} ]] || builtin echo "unset -v $_sadhana_name" ;;
+        %(not_carried)s) ;;
+        *) _sadhana_was=_sadhana_was_$_sadhana_name
+          [[ ${!_sadhana_was+set} && ${!_sadhana_was} == "${!_sadhana_name}" ]] || builtin declare -p "$_sadhana_name" ;;
+      esac
+    done
+    builtin declare -f
+    builtin printf '\0'
+  } >&%(descriptor)d
+  builtin return $_sadhana_status
+}
+_sadhana_on_exit='{ _sadhana_save && :; } 2>/dev/null'
+builtin trap "$_sadhana_on_exit" EXIT
+"""
+
+# Puts our exit trap back, in front of the command's own.
+_GUARD_TRAP = r"""
+trap() {
+  builtin trap "$@" || return
+  [[ ${BASHPID-$$} == "$$" ]] || return 0
+  eval "set -- $(builtin trap -p EXIT)"
+  [[ ${3-} == *_sadhana_save* ]] || builtin trap "$_sadhana_on_exit"$'\n'"${3-}" EXIT
+}
+"""
+
+
+@dataclass(frozen=True)
+class State:
+    cwd: Path
+    script: str = ""
+
+
+def read_state(file: Path) -> State | None:
+    """None unless `file` holds a whole state."""
+    try:
+        with file.open("rb") as stream:
+            fields = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_STATE_BYTES)).split(b"\0")
+    except FileNotFoundError:
+        return None
+    if len(fields) < 3 or not fields[0].startswith(b"/"):
+        return None
+    return State(Path(os.fsdecode(fields[0])), os.fsdecode(fields[1]))
+
+
+def prelude(command: str, state: State, inherited: Iterable[str], descriptor: int) -> bytes:
+    """The script that `DRIVER` loads."""
+    names = [name for name in inherited if name.isascii() and name.isidentifier() and name not in ("_", "OLDPWD")]
+    save = _SAVE % {"not_carried": _NOT_CARRIED, "descriptor": descriptor}
+    lines = [
+        " ".join(f"_sadhana_was_{name}=${name}" for name in names),
+        f"builtin cd -- {shlex.quote(str(state.cwd))}",
+        f"builtin eval {shlex.quote(state.script)} 2>/dev/null",
+        "builtin unset -f trap",
+        save,
+        # A function would catch a RETURN trap that is meant for its caller.
+        _GUARD_TRAP if "trap" in command and "RETURN" not in command else "",
+        f"_sadhana_command={shlex.quote(command)}",
+    ]
+    return "\n".join(lines).encode(errors="surrogateescape")
