@@ -8,7 +8,7 @@ from sadhana.core.events import Emit
 from sadhana.core.paths import Paths, write_private
 from sadhana.core.settings import Settings
 from sadhana.models.addresses import is_private, openai_url
-from sadhana.models.ids import SELF_HOSTED, split_id
+from sadhana.models.ids import SELF_HOSTED, split_id, weights_file
 from sadhana.models.keys import with_keys
 from sadhana.models.profiles import profile_fields
 from sadhana.models.routes import make_route
@@ -18,7 +18,10 @@ PREFERRED = ("qwen3.5:4b", "gemma4:26b")
 
 def choose_model(settings: Settings, given: str | None = None) -> str:
     """The option, else the settings, else the remembered choice, else a model of Ollama's, else the embedded one."""
-    return (given or "").strip() or settings.model or remembered_model(settings.paths) or _free_model(settings)
+    model_id = (given or "").strip() or settings.model or remembered_model(settings.paths) or _free_model(settings)
+    provider, name = split_id(model_id)
+    # An agent's model is loaded by the daemon, in another directory.
+    return f"embedded/{path}" if provider == "embedded" and (path := weights_file(name)) else model_id
 
 
 def remembered_model(paths: Paths) -> str:

@@ -104,7 +104,7 @@ class Client:
             max_tokens=request.max_tokens or profile.max_output,
         )
         if profile.calls != "native":
-            request = without_native_calls(request, constrained=profile.calls == "schema")
+            request = without_native_calls(request, profile)
         return self._route.send(request, profile, emit, cancelled)
 
     def _adapt(self, said: str) -> bool:

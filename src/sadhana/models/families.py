@@ -38,7 +38,8 @@ _XML_NAME = re.compile(
 _XML_END = r"\s*</(?:function|invoke|tool_call)>"
 # A value ends only at a closing tag that the call's own syntax follows, so a command may hold such tags.
 _XML_ARGUMENT = re.compile(
-    rf"""\s*<parameter(?:=| name=)["']?{_NAME}["']?>(?:\r?\n)?(.*?)(?:\r?\n)?</parameter>(?=\s*<parameter|{_XML_END}|\s*\Z)"""
+    rf"""\s*<parameter(?:=| name=)["']?{_NAME}["']?>(?:\r?\n)?(.*?)(?:\r?\n)?</parameter>"""
+    rf"""(?=\s*<parameter|{_XML_END}|\s*\Z)"""
     rf"|\s*<arg_key>{_NAME}</arg_key>\s*<arg_value>(.*?)</arg_value>(?=\s*<arg_key>|{_XML_END}|\s*\Z)",
     re.DOTALL,
 )

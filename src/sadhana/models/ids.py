@@ -1,6 +1,8 @@
 """Model ids, which are LiteLLM's, and the variables that hold each provider's key."""
 
+import os
 import re
+from pathlib import Path
 
 from sadhana.core.errors import UsageError
 
@@ -38,3 +40,9 @@ def split_id(model_id: str) -> tuple[str, str]:
     if not (provider and re.fullmatch(r"[^\x00-\x1f\x7f]{1,1000}", name)):
         raise UsageError(f"{model_id[:100]!r} is not a model id. Write PROVIDER/NAME; `sadhana models` lists them.")
     return ("ollama" if provider == "ollama_chat" else provider), name
+
+
+def weights_file(name: str) -> Path | None:
+    """The file that an embedded model's name stands for, if any. `embedded/data/x.gguf` can mean `/data/x.gguf`."""
+    places = (os.path.expanduser(name), f"/{name}")
+    return next((Path(os.path.abspath(place)) for place in places if os.path.isfile(place)), None)

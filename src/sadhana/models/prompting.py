@@ -7,27 +7,30 @@ from itertools import groupby
 
 from sadhana.core.messages import Json, Message, Request, ToolCall, ToolSpec
 from sadhana.models.calls import SHELL_TOOL
+from sadhana.models.profiles import Profile
 
 
-def without_native_calls(request: Request, constrained: bool) -> Request:
-    """`request` as plain turns. If `constrained`, a schema holds the reply to one call or one answer.
+def without_native_calls(request: Request, profile: Profile) -> Request:
+    """`request` as plain turns. With `calls = "schema"`, a schema holds the reply to one call or one answer.
 
     The words do not depend on `must_call`, so that the prompt's prefix stays in the server's cache.
     """
-    turns = [_plain(message, constrained and bool(request.tools)) for message in request.messages]
+    constrained = profile.calls == "schema"
+    fields = ("command",) if profile.small else ("reason", "command")
+    turns = [_plain(message, fields, constrained and bool(request.tools)) for message in request.messages]
     schema = request.schema
     if request.tools:
         position = 1 if turns[0].role == "system" else 0
-        turns.insert(position, Message("system", _instructions(request.tools, constrained)))
-        schema = _schema(request.tools, request.must_call) if constrained else None
+        turns.insert(position, Message("system", _instructions(request.tools, fields, constrained)))
+        schema = _schema(request.tools, fields, request.must_call) if constrained else None
     return replace(request, messages=_alternating(turns), tools=(), schema=schema)
 
 
-def _instructions(tools: Sequence[ToolSpec], constrained: bool) -> str:
+def _instructions(tools: Sequence[ToolSpec], fields: Sequence[str], constrained: bool) -> str:
     lines = ["Reply with one JSON object." if constrained else "To act, reply with one JSON object, then stop."]
     for tool in tools:
         if tool.name == SHELL_TOOL:
-            lines.append('To run a bash command: {"command": "..."}')
+            lines.append(f"To run a bash command: {_dump(dict.fromkeys(fields, '...'))}")
         else:
             arguments = {name: _placeholder(kind) for name, kind in tool.parameters.get("properties", {}).items()}
             lines.append(f"{tool.description} {_dump({'name': tool.name, 'arguments': arguments})}")
@@ -41,10 +44,10 @@ def _placeholder(kind: object) -> str:
     return "|".join(map(str, kind.get("enum", ()))) or f"<{kind.get('description') or kind.get('type', 'value')}>"
 
 
-def _schema(tools: Sequence[ToolSpec], must_call: bool) -> Json:
+def _schema(tools: Sequence[ToolSpec], fields: Sequence[str], must_call: bool) -> Json:
     text = {"type": "string"}
     choices = [
-        _object(command=text)
+        _object(**dict.fromkeys(fields, text))
         if tool.name == SHELL_TOOL
         else _object(name={"enum": [tool.name]}, arguments=tool.parameters)
         for tool in tools
@@ -58,20 +61,20 @@ def _object(**properties: object) -> Json:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def _plain(message: Message, constrained: bool) -> Message:
+def _plain(message: Message, fields: Sequence[str], constrained: bool) -> Message:
     if message.role == "tool":
         return Message("user", f"Result:\n{message.content}", images=message.images)
     if message.calls:
         prose = [] if constrained or not message.content else [message.content]
-        return Message("assistant", "\n".join([*prose, *map(_written_call, message.calls)]))
+        return Message("assistant", "\n".join([*prose, *(_written_call(call, fields) for call in message.calls)]))
     if message.role == "assistant" and constrained:
         return Message("assistant", _dump({"answer": message.content}))
     return message
 
 
-def _written_call(call: ToolCall) -> str:
+def _written_call(call: ToolCall, fields: Sequence[str]) -> str:
     if call.name == SHELL_TOOL:
-        return _dump({"command": call.arguments.get("command", "")})
+        return _dump({name: call.arguments.get(name, "") for name in fields})
     return _dump({"name": call.name, "arguments": dict(call.arguments)})
 
 

@@ -19,7 +19,7 @@ def make_route(provider: str, name: str, settings: Settings, env: Mapping[str, s
     if provider == "claude-cli":
         from sadhana.models.claude_cli import ClaudeRoute
 
-        return ClaudeRoute(name, env)
+        return ClaudeRoute(name, settings.env)  # A stored key would take the place of the CLI's own sign-in.
     from sadhana.models.providers import ProviderRoute
 
     return ProviderRoute(provider, name, env, settings.paths)
