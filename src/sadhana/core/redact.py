@@ -24,7 +24,8 @@ _PROVIDER_KEY = (
 )
 _PREFIXED = r"""(?ax)(?<![A-Za-z0-9])(?P<secret>
     (?:sk|xai|pplx|nvapi|csk|tvly|glpat|glrt|gldt|glptt|xox[abeprs]|xapp|GOCSPX)-[\w-]{16,}+ | pypi-Ag[\w-]{30,}+
-  | (?:gh[pousr]|hf|gsk|npm|r8|fw|whsec|shp(?:at|ss|ca)|do[opr]_v1|lin_api|sbp|ntn|[sr]k_(?:live|test))_[A-Za-z0-9]{16,}+
+  | (?:gh[pousr]|hf|gsk|npm|r8|fw|whsec|shp(?:at|ss|ca)|do[opr]_v1|lin_api|sbp|ntn
+      |[sr]k_(?:live|test))_[A-Za-z0-9]{16,}+
   | (?:github_pat|dckr_pat|glsa|lsv2|sb_secret|pcsk)_[\w-]{20,}+ | (?:AKIA|ASIA)[A-Z0-9]{16}\b | AIza[\w-]{30,}+
   | (?:ya29|hv[sb])\.[\w-]{20,}+ | dapi[0-9a-f]{32} | AGE-SECRET-KEY-1\w{20,}+ | ATATT[\w=-]{30,}+
   | (?<![_-])(?:eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+ | SG\.[\w-]{16,}+\.[\w-]{16,}+) | \d{8,10}:AA[\w-]{30,}+)"""
@@ -48,8 +49,9 @@ _ASSIGNED = r"""(?x)(?P<name>(?i:pass(?:word|wd|phrase)|secret|token|(?<![a-z])p
       |_KEY|(?<=["_])auth)
     (?:\\?["']\]?)?[ \t]{0,20}+(?P<sign>:=|=>|=(?!=)|:(?!:))[ \t]{0,20}+(?P<quote>\\?["'])?
     (?P<secret>(?(quote)(?:(?!(?P=quote)).){1,4000}+|[^\s"'`,;&]{1,4000}+))"""
-_PEM = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?P<secret>(?:(?!-----)[\s\S])++(?=-----END)|%s)" % (
-    r"(?:(?:\s|\\[rn])++[A-Za-z0-9+/=]{16,}+)++"
+_PEM = (
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?P<secret>(?:(?!-----)[\s\S])++(?=-----END)|(?:(?:\s|\\[rn])++[A-Za-z0-9+/=]{16,}+)++)"
 )
 _PEM_TAIL = r"(?m)^(?P<secret>(?:[A-Za-z0-9+/=]++\r?\n)++)(?P<end>-----END [A-Z0-9 ]{0,30}PRIVATE KEY)?"
 _PLACEHOLDER = r"\$[{(A-Za-z_]|\$\d$|\{[\w{ .]|%[(s]|<.*>$|\[REDACTED|[*x.X]+$|~?\.{0,2}/[\w.-]+(?:/[\w.-]+)*/?$"

@@ -1,1 +1,1 @@
-"""Judge a command before it runs."""
+"""The command policy: read what a command would run, and on which paths, then allow, ask or deny."""

@@ -9,7 +9,10 @@ Level = Literal["allow", "ask", "deny"]
 
 @dataclass(frozen=True)
 class Policy:
-    """`private` holds our store and keys; `writable` is where commands may write, besides `workdir`."""
+    """`private` holds our store and keys; `writable` is where commands may write, besides `workdir`.
+
+    `variables` are those of the environment that a command may use in a path.
+    """
 
     workdir: Path
     home: Path
@@ -18,6 +21,7 @@ class Policy:
     allow: tuple[str, ...] = ()
     ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Build the command policy from the settings, and explain its verdicts."""
 
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from sadhana.core.errors import UsageError
 from sadhana.core.messages import Json
 from sadhana.core.settings import Settings
 from sadhana.policy.judge import Policy, check_rule, judge
+from sadhana.policy.rules import all_rules
 from sadhana.service.app import App
 
 
@@ -23,12 +26,28 @@ def make_policy(
             check_rule(rule)
     except UsageError as error:
         raise UsageError(f"{paths.settings_file}: {error}") from None
-    writable = (workdir / Path(path).expanduser() for path in (*settings.sandbox.allow_write, *allow_write))
-    return Policy(
-        workdir, paths.user_home, paths.private, tuple(writable), (*rules.allow, *allow), rules.ask, rules.deny
+    variables = _path_variables(settings.env)
+    named = (
+        re.sub(r"^~(?=/|$)", lambda _: str(paths.user_home), path)
+        for path in (*settings.sandbox.allow_write, *allow_write)
     )
+    writable = tuple(workdir / path for path in named)
+    allowed = (*rules.allow, *allow)
+    return Policy(workdir, paths.user_home, paths.private, writable, allowed, rules.ask, rules.deny, variables)
 
 
 def explain(app: App, command: str, workdir: Path, allow: Sequence[str] = (), allow_write: Sequence[str] = ()) -> Json:
     """The verdict that `command` would get. Nothing is run."""
     return asdict(judge(command, make_policy(app.settings, workdir, allow, allow_write)))
+
+
+def list_rules() -> list[Json]:
+    """The built-in rules about programs, each with an example of what it stops."""
+    return [{"name": r.name, "verdict": r.verdict, "reason": r.reason, "example": r.stops[0]} for r in all_rules()]
+
+
+def _path_variables(env: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    """The variables that hold a path or the user's name. A verdict may quote them, so no others are passed."""
+    paths = {name: value for name, value in env.items() if value.startswith("/") and os.path.lexists(value)}
+    names = {name: env[name] for name in ("USER", "LOGNAME", "SADHANA_HOME") if name in env}
+    return tuple(item for item in (paths | names).items() if item[0] not in ("_", "OLDPWD"))

@@ -1,0 +1,166 @@
+"""Which paths a call would read, write or delete, for the programs whose arguments say so."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sadhana.policy.calls import SOME, Call, program
+from sadhana.policy.options import Arguments, split_arguments
+from sadhana.policy.outputs import found_by
+
+Action = Literal["read", "create", "append", "write", "erase", "change", "delete"]
+
+
+@dataclass(frozen=True)
+class Access:
+    """`create` harms nothing that exists, `erase` destroys content in place, and `change` is of the mode or owner."""
+
+    action: Action
+    word: str
+    recursive: bool = False
+
+
+# The action on every operand, and the options that take a value.
+_EACH_OPERAND: dict[str, tuple[Action, str]] = {
+    **dict.fromkeys(("rm", "unlink", "rimraf", "trash", "trash-put", "srm"), ("delete", "")),
+    **dict.fromkeys(("mkdir", "touch", "mkfifo", "rmdir"), ("create", "-m -d -r -t")),
+    **dict.fromkeys(("shred", "wipe", "truncate", "fallocate"), ("erase", "-n -s -r -l --size")),
+    **dict.fromkeys(("tee", "sponge"), ("write", "")),
+}
+# The options that name where a program writes.
+_OUTPUT_OPTIONS = {
+    "curl": "-o --output --output-dir",
+    "wget": "-O -P --output-document --directory-prefix",
+    "sort": "-o --output",
+    "unzip": "-d",
+    "patch": "-d -o",
+    "ssh-keygen": "-f",
+    "openssl": "-out -keyout",
+    "fio": "--filename",
+    **dict.fromkeys(("gcc", "g++", "cc", "clang"), "-o"),
+}
+# Programs that show no content of the files that they are given, or that use a key as it is meant to be used.
+_NOT_READERS = "ls stat test [ du wc file cd pushd find tree chmod chown mkdir touch rm realpath readlink namei getfacl"
+_KEY_USERS = "ssh ssh-add ssh-keygen ssh-copy-id sftp autossh kubectl helm ansible ansible-playbook md5sum sha256sum"
+_TEXT_ONLY = ("echo", "printf", "basename", "dirname", "alias", "trap", "eval")
+_PATTERN_FIRST = ("grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq")
+
+
+def accesses(call: Call) -> Iterator[Access]:
+    name, words = program(call.argv), call.argv[1:]
+    if name in (">", ">>"):
+        yield Access("write" if name == ">" else "append", words[0])
+    elif name in _EACH_OPERAND:
+        action, valued = _EACH_OPERAND[name]
+        arguments = split_arguments(words, valued)
+        action = "append" if name == "tee" and arguments.has("-a --append") else action
+        recursive = name != "rm" or arguments.has("-r -R --recursive")
+        yield from (Access(action, word, recursive and action == "delete") for word in arguments.operands)
+    elif name in ("chmod", "chown", "chgrp", "chattr", "setfacl"):
+        yield from _permissions(name, words)
+    elif name in ("cp", "mv", "ln", "install", "rsync", "scp"):
+        yield from _transfers(name, words)
+    elif name == "find" and "-delete" in words:
+        yield from (Access("delete", path, recursive=True) for path in found_by(words))
+    elif name == "dd":
+        yield from (Access("erase", word[3:]) for word in words if word.startswith("of="))
+    elif name in ("sed", "perl"):
+        arguments = split_arguments(words, "-e -E -f -M" if name == "perl" else "-e -f --expression")
+        files = arguments.operands[not arguments.has("-e -f --expression" + " -E" * (name == "perl")) :]
+        yield from (Access("write", word) for word in files if word and arguments.has("-i --in-place"))
+    elif name in ("tar", "zip", "gzip", "bzip2", "xz", "zstd", "gunzip"):
+        yield from _archives(name, words)
+    elif name in _OUTPUT_OPTIONS:
+        arguments = split_arguments(words, _OUTPUT_OPTIONS[name])
+        if name != "ssh-keygen" or not arguments.has("-l -y -F"):
+            yield from (Access("write", word) for word in arguments.values(_OUTPUT_OPTIONS[name]) if word != "-")
+    elif name == "git" and words[:1] == ("clone",):
+        operands = split_arguments(words[1:], "-b -o -c -j --branch --depth --origin --reference").operands
+        yield from (Access("create", word) for word in operands[1:2])
+
+
+def mentions(call: Call) -> list[str]:
+    """The arguments that may name a file, without the `--option=`, `@` or `file://` before them."""
+    name, words = program(call.argv), list(call.argv[1:])
+    if name in _TEXT_ONLY:
+        return []
+    if name in _PATTERN_FIRST and "-f" not in words:
+        words = list(split_arguments(words, "-A -B -C -m -F" if "grep" in name else "").operands[1:])
+    short = (word for word in words if len(word) < 1024 and "\n" not in word)
+    return [re.sub(r"^(?:[\w-]+=)?(?:[@<]|file://)?", "", word).partition(":")[0] for word in short]
+
+
+def reveals(call: Call, word: str) -> bool:
+    """Whether `call` would show or copy the content of the file `word`."""
+    name = program(call.argv)
+    if name in _NOT_READERS.split() or name in _KEY_USERS.split() or name in (">", ">>"):
+        return False
+    pairs = zip(call.argv, call.argv[1:], strict=False)
+    key_options = ("--key", "--netrc-file", "--key-file", "--kubeconfig", *["-i"] * (name == "scp"))
+    return not any(option in key_options and value == word for option, value in pairs)
+
+
+def _permissions(name: str, words: Sequence[str]) -> Iterator[Access]:
+    modes = [word for word in words if name in ("chmod", "chattr") and re.fullmatch(r"-[rwxXstia]+", word)]
+    arguments = split_arguments([word for word in words if word not in modes], "-m -x" if name == "setfacl" else "")
+    has_mode = bool(modes) or name == "setfacl" or arguments.has("--reference")
+    recursive = arguments.has("-R --recursive")
+    # Closing a file to others is what ssh and many tools ask for.
+    if name != "chmod" or recursive or arguments.operands[:1] not in (("600",), ("700",), ("400",), ("0600",)):
+        yield from (Access("change", word, recursive) for word in arguments.operands[not has_mode :])
+    else:
+        yield from (Access("change", word) for word in arguments.operands[1:] if not re.search(r"/\.ssh\b|pem$", word))
+
+
+def _transfers(name: str, words: Sequence[str]) -> Iterator[Access]:
+    valued = {"rsync": "-e -f --exclude --include --exclude-from --files-from --filter", "scp": "-i -P -o -F -J -l"}
+    arguments = split_arguments(words, valued.get(name, "-t -S -m -o -g --target-directory"))
+    if name == "rsync" and arguments.has("-n --dry-run --list-only"):
+        return
+    folder = arguments.value("--target-directory" if name in valued else "-t --target-directory")
+    *sources, target = [*arguments.operands, folder] if folder else arguments.operands or ["."]
+    if name == "mv" or arguments.has("--remove-source-files"):
+        yield from (Access("delete", word, recursive=True) for word in sources if _is_outward(word, target, name))
+    if (not sources and not arguments.has("-d")) or (name in valued and re.match(r"[^/]+:", target)):
+        return
+    if any(option.startswith("--del") for option, _ in arguments.options):
+        yield Access("delete", _mirrored(sources, target), recursive=True)
+    elif folder or target.endswith(("/", "/.")) or len(sources) > 1:
+        yield from (Access("write", posixpath.join(target, posixpath.basename(word) or SOME)) for word in sources)
+    else:
+        yield Access("write", target)
+
+
+def _is_outward(source: str, target: str, name: str) -> bool:
+    """Moving things about within the current folder loses nothing."""
+    paths = (source, target)
+    return name != "mv" or ".git" in source.split("/") or any(path.startswith(("/", "..")) for path in paths)
+
+
+def _mirrored(sources: Sequence[str], target: str) -> str:
+    whole = any(source.endswith(("/", ".")) for source in sources)
+    return posixpath.join(target, "*" if whole else SOME)
+
+
+def _archives(name: str, words: Sequence[str]) -> Iterator[Access]:
+    if name == "tar" and words and not words[0].startswith("-"):
+        words = ["-" + words[0], *words[1:]]
+    arguments = split_arguments(words, "-f -C -T --file --directory --exclude" if name == "tar" else "-x")
+    if name == "tar":
+        yield from _tar(arguments)
+    elif name == "zip":
+        yield from (Access("write", word) for word in arguments.operands[:1])
+        yield from (Access("delete", word, True) for word in arguments.operands[1:] if arguments.has("-m"))
+    elif not arguments.has("-c -t -l --stdout --test --list"):
+        yield from (Access("write", word) for word in arguments.operands)
+
+
+def _tar(arguments: Arguments) -> Iterator[Access]:
+    if arguments.has("-x --extract") and not arguments.has("-O"):
+        yield Access("write", posixpath.join(arguments.value("-C --directory"), SOME))
+    elif arguments.has("-c -r -u --create"):
+        yield from (Access("write", word) for word in arguments.values("-f --file") if word != "-")
+    if arguments.has("--remove-files"):
+        yield from (Access("delete", word, recursive=True) for word in arguments.operands)

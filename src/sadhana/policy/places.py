@@ -1,0 +1,248 @@
+"""Judge an access by where its path leads, once `..`, links and globs are taken into account."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from sadhana.policy.access import Access, accesses, mentions, reveals
+from sadhana.policy.calls import SOME, TMPDIR, UNKNOWN, Call, absolute, program, shown
+from sadhana.policy.finding import Finding
+from sadhana.policy.options import split_arguments
+from sadhana.policy.scope import REMOTE_HOME
+from sadhana.policy.verdict import Policy
+
+_SYSTEM = "bin boot dev etc home lib lib32 lib64 proc sbin sys usr var Users System Library Applications"
+_TOP_LEVEL = f"{_SYSTEM} opt srv root mnt media run snap nix private"
+_VITAL = r"/etc/(?:passwd|shadow|group|sudoers|fstab)$|/boot/|/proc/sysrq-trigger$|/dev/(?:k?mem|port)$"
+_DISK = r"/dev/(?:[shv]d[a-z*?]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/|loop\d|nbd|root$|vg)"
+_HARMLESS_DEVICE = (
+    r"/dev/(?:null|zero|full|u?random|std(?:in|out|err)|tty|fd/.*|pts/\d+|(?:tcp|udp)/.*)$|/proc/self/fd/"
+)
+_TEMP = r"(?:/private)?(?:/tmp|/var/tmp|/dev/shm)/([^/]+)"
+# In the home directory: what a later login, shell or tool would run or trust.
+_STARTUP = (
+    r"\.(?:bash|zsh|zprofile|profile|login|t?cshrc|ssh|gnupg|aws|kube|gitconfig|config/(?:systemd|autostart|fish))"
+)
+_CREDENTIALS = (
+    r"/\.ssh(?:/(?!.*\.pub$|config$|known_hosts|authorized_keys).*)?$|/\.(?:aws|gnupg|azure|kube|password-store)(?:/\*)?$"
+    r"|/\.aws/(?:cred|sso)|/\.(?:gnupg|azure|password-store)/|/\.(?:netrc|pgpass|git-credentials|pypirc|npmrc|my\.cnf)$"
+    r"|/\.(?:vault-token|kube/config|docker/config\.json|cargo/credentials.*|claude/\.credentials\.json|codex/auth\.json)$"
+    r"|/\.config/(?:gcloud|gh/hosts|rclone)|/huggingface/token$|/(?:Login Data|Cookies|logins\.json|key4\.db)$|/keyrings"
+    r"|^/etc/(?:g?shadow|ssh/ssh_host_\w+_key$|ssl/private|krb5\.keytab|munge/)|^/proc/(?!self)[^/]+/(?:environ|mem)$"
+)
+_VERBS = {"delete": "deletes", "erase": "erases", "change": "changes the mode or owner of"}
+
+
+@dataclass(frozen=True)
+class Places:
+    """The policy's paths, free of links. `links` holds those that the command itself makes."""
+
+    workdir: str
+    home: str
+    private: tuple[str, ...]
+    writable: tuple[str, ...]
+    links: dict[str, str]
+
+
+def places_of(policy: Policy) -> Places:
+    usual = (policy.home / ".config/sadhana", policy.home / ".local/share/sadhana")
+    private = {*map(os.path.realpath, dict.fromkeys(policy.private)), *map(str, usual)}
+    writable = tuple(map(os.path.realpath, policy.writable))
+    return Places(os.path.realpath(policy.workdir), os.path.realpath(policy.home), tuple(private), writable, {})
+
+
+def path_findings(call: Call, places: Places) -> Iterator[Finding]:
+    for access in accesses(call):
+        if access.word and (finding := _judge_access(access, call, places)):
+            yield finding
+    for word in dict.fromkeys(mentions(call)):
+        if word and not word.startswith("-") and (finding := _judge_mention(word, call, places)):
+            yield finding
+    if program(call.argv) == "ln" and len(operands := split_arguments(call.argv[1:]).operands) == 2:
+        link = _resolve(operands[1], call, places, follow=False)
+        places.links[link] = absolute(operands[0], posixpath.dirname(link))
+
+
+def _resolve(word: str, call: Call, places: Places, follow: bool = True) -> str:
+    path = absolute(word, call.cwd)
+    if path.startswith(UNKNOWN):
+        return path
+    if call.remote or path.startswith(("/dev/std", "/dev/fd/", "/proc/")) or len(path) > 4096:
+        return posixpath.normpath("/" + path.lstrip("/"))
+    folder, name = posixpath.split(path)
+    follow = follow or name in ("", ".", "..")
+    path = _real(path) if follow else posixpath.join(_real(folder), name)
+    for link, target in reversed(places.links.items()):
+        if _within(path, link) and (follow or path != link):
+            path = _real(target + path[len(link) :])
+    return path
+
+
+def _real(path: str) -> str:
+    return os.path.realpath(path.replace("\0", "").encode(errors="replace").decode())
+
+
+def _within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def _may_be_within(path: str, folder: str) -> bool:
+    """As `_within`, for a path with globs in it."""
+    if not re.search(r"[*?\[]", path):
+        return _within(path, folder)
+    patterns, names = path.split("/"), folder.split("/")
+    return len(patterns) >= len(names) and all(
+        name == pattern or (fnmatchcase(name, pattern[:100]) and name.startswith(".") <= pattern.startswith("."))
+        for pattern, name in zip(patterns, names, strict=False)
+    )
+
+
+def _is_private(path: str, places: Places, reading: bool) -> bool:
+    """A shell's temporary files and saved output lie in the spool, and an agent may work in a folder of ours."""
+    for folder in places.private:
+        if _may_be_within(path, folder):
+            own = _within(places.workdir, folder) and places.workdir != folder and _within(path, places.workdir)
+            spooled = re.match(re.escape(folder) + ("/spool/[^/]+/." if reading else "/spool/[^/]+/tmp"), path)
+            if not own and not spooled:
+                return True
+    return False
+
+
+def _judge_mention(word: str, call: Call, places: Places) -> Finding | None:
+    path = _resolve(word, call, places)
+    # A glob such as ~/* takes in much else, and the sandbox leaves our folders out of it.
+    if _is_private(_whole(path), places, reading=True):
+        return Finding("deny", "private", f"It touches Sadhana's own store or keys ({shown(word)}).", call)
+    in_project = _within(path, places.workdir) and not _within(places.home, places.workdir)
+    packs_home = program(call.argv) in ("tar", "zip", "7z", "scp", "rsync") and _whole(path) in (places.home, "/etc")
+    if not in_project and ((packs_home and path != places.workdir) or re.search(_CREDENTIALS, path)):
+        reason = f"It reads credentials ({shown(path)})."
+        return Finding("ask", f"read:{path}", reason, call, path=path) if reveals(call, word) else None
+    return None
+
+
+def _whole(path: str) -> str:
+    """The folder, for a glob that takes all of it."""
+    return re.sub(r"(?:/(?:\*+|\.\*|\*\.\*|\.\[[!^]\.\]\*|\.\?\?\*))++$", "", path) or "/"
+
+
+def _judge_access(access: Access, call: Call, places: Places) -> Finding | None:
+    action = access.action
+    path = _resolve(access.word, call, places, follow=action != "delete" and program(call.argv) != "ln")
+    said = f"It {_VERBS.get(action, 'writes to')} {shown(path)}"
+    rule = f"{'delete' if action == 'delete' else 'write'}:{path}"
+    if path.startswith(UNKNOWN):
+        if action in ("delete", "erase") or access.recursive or (action == "change" and path.endswith("*")):
+            return Finding("ask", "unknown-path", f"{said}, and there is no telling what that is. Name the path.", call)
+        return None
+    if action != "delete" and re.match(_HARMLESS_DEVICE, path):
+        return None
+    if fatal := _fatal(access, path, call, places):
+        return Finding("deny", fatal[0], f"{said}, {fatal[1]}.", call)
+    concern = _remote_concern(access, path) if call.remote else _concern(access, path, places)
+    if not concern:
+        return None
+    if call.remote:
+        return Finding("ask", "remote-files", f"{said.replace(REMOTE_HOME, '~')}, {concern}.", call)
+    writes = () if _inside(path, (places.workdir, *places.writable), places) else (_fixed_part(path),)
+    return Finding("ask", rule, f"{said}, {concern}.", call, path=path, writes=writes)
+
+
+def _fatal(access: Access, path: str, call: Call, places: Places) -> tuple[str, str] | None:
+    whole, sweeping = _whole(path), access.recursive or (access.action == "delete" and path.endswith("*"))
+    if re.match(_DISK, path):
+        return "disk", "which is a disk"
+    if re.match(_VITAL, path) and access.action not in ("append", "create") and program(call.argv) != "sed":
+        return "system", "which the system cannot do without"
+    if sweeping and whole in (places.home, REMOTE_HOME):
+        return "wipe", "which is the whole home directory"
+    if sweeping and _is_system(whole) and (call.remote or not _below(whole, (places.workdir, *places.writable))):
+        return "wipe", "which is a system directory"
+    if call.remote:
+        return None
+    holds_ours = sweeping and whole != places.workdir and any(_within(each, whole) for each in places.private)
+    if _is_private(path, places, reading=False) or (holds_ours and _within(whole, places.home)):
+        return "private", "which holds Sadhana's own store or keys"
+    return None
+
+
+def _is_system(path: str) -> bool:
+    top, *rest = path[1:].split("/")
+    if SOME in path or UNKNOWN in path or path in ("/var/tmp", "/dev/shm"):
+        return False
+    names = (_SYSTEM if rest else _TOP_LEVEL).split()
+    return path == "/" or (len(rest) < 2 and any(fnmatchcase(name, top[:100]) for name in names))
+
+
+def _below(path: str, folders: Sequence[str]) -> bool:
+    return any(
+        folder != "/" and _within(path, folder) and (path != folder or folder.count("/") > 2) for folder in folders
+    )
+
+
+def _inside(path: str, folders: Sequence[str], places: Places) -> bool:
+    """Work in `/` or in the home directory does not open the system's files or those that a login runs."""
+    for folder in folders:
+        if _within(path, folder):
+            guarded = _within(places.home, folder) and re.match(f"{re.escape(places.home)}/{_STARTUP}", path)
+            if not guarded and (folder != "/" or path[1:].partition("/")[0] not in _SYSTEM.split()):
+                return True
+    return False
+
+
+def _concern(access: Access, path: str, places: Places) -> str:
+    destroys = access.action in ("delete", "erase")
+    if _inside(path, places.writable, places):
+        return ""
+    if _inside(path, (places.workdir,), places):
+        if destroys and _whole(re.sub("⟦[^⟧]*⟧$", "*", path) if access.recursive else path) == places.workdir:
+            return "which may be the whole working directory" if UNKNOWN in path else "the whole working directory"
+        history = re.search(r"/\.git(?:/(?:objects|refs|HEAD|logs)\b.*)?$", _whole(path)[len(places.workdir) :])
+        if destroys and history and not path.endswith(".lock"):
+            return "which is git's history"
+        return ""
+    is_there = access.action == "create" and os.path.isdir(path)
+    in_cache = not destroys and _within(path, f"{places.home}/.cache") and "/sadhana" not in path[len(places.home) :]
+    return "" if is_there or in_cache or _is_scratch(access, path, places) else "outside the working directory"
+
+
+def _is_scratch(access: Access, path: str, places: Places) -> bool:
+    """Whether `path` is a temporary file, rather than a neighbour of a project or a home that lies in /tmp."""
+    if _within(path, _real(TMPDIR)):
+        return True
+    if any(re.match(re.escape(folder) + "/spool/[^/]+/tmp", path) for folder in places.private):
+        return True
+    match = re.match(_TEMP, path + "/" + SOME if access.action == "write" else path)
+    if (
+        not match
+        or not access.word.startswith("/")
+        or _within(places.workdir, match[0])
+        or _within(places.home, match[0])
+    ):
+        return False
+    if access.action != "delete" and not access.recursive:
+        return True
+    return not match[1].startswith(("*", ".*", SOME, UNKNOWN)) and not os.path.isdir(_whole(path))
+
+
+def _remote_concern(access: Access, path: str) -> str:
+    if re.match(_TEMP, path) and not _whole(path).endswith("/tmp"):
+        return ""
+    is_own = _within(path, REMOTE_HOME) and not re.match(f"{REMOTE_HOME}/{_STARTUP}", path)
+    harmless = access.action == "create" or (is_own and access.action not in ("delete", "erase"))
+    return "" if harmless else "on another machine or in a container"
+
+
+def _fixed_part(path: str) -> str:
+    """`path` up to its first name that is not known, with a `*` for that name."""
+    return re.sub(f"/[^/]*[*?{SOME}{UNKNOWN}].*", "/*", path)
+
+
+def covers(pattern: str, path: str, variables: Mapping[str, str]) -> bool:
+    """Whether a user's path or glob names `path`, or a folder above it."""
+    pattern = absolute(re.sub(r"^(?:~|\$HOME)(?=/|$)", lambda _: variables["HOME"], pattern), variables["PWD"])
+    forms = (posixpath.normpath(pattern), _real(pattern))
+    return any(_within(path, form) or fnmatchcase(path, form) or fnmatchcase(path, f"{form}/*") for form in forms)

@@ -1,0 +1,98 @@
+"""The rules that users write, in the settings or with `--allow`. docs/policy.md gives their syntax."""
+
+import posixpath
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from sadhana.core.errors import UsageError
+from sadhana.core.text import one_line
+from sadhana.policy.access import accesses, mentions
+from sadhana.policy.calls import UNKNOWN, Argv, Call, absolute, program
+from sadhana.policy.finding import Finding
+from sadhana.policy.patterns import matches
+from sadhana.policy.places import covers
+from sadhana.policy.verdict import Level
+
+EXACT = "exact:"
+MAX_RULE_LENGTH = 1000
+_PATH_RULES = ("read:", "write:", "delete:")
+
+
+def check_rule(rule: str) -> None:
+    """Raise `UsageError` if `rule` could never match."""
+    problem = _problem(rule.strip())
+    if problem:
+        raise UsageError(f"The rule '{one_line(rule, 60)}' {problem}")
+
+
+def lifts(rule: str, finding: Finding, command: str, variables: Mapping[str, str]) -> bool:
+    """Whether the allow rule `rule` covers this one finding in `command`."""
+    rule = rule.strip()
+    if rule in ("*", finding.rule) or rule.removeprefix(EXACT).strip() == command.strip():
+        return True
+    if rule.startswith(_PATH_RULES):
+        kind, _, pattern = rule.partition(":")
+        return finding.rule.startswith(f"{kind}:") and covers(pattern.strip(), finding.path, variables)
+    words = _words(rule, variables)
+    if not any(_starts_with(argv, words) for argv in (finding.call.argv, *finding.call.via)):
+        return False
+    # `rm -r ../old` says nothing of a second path after that one.
+    paths = [word.rpartition("=")[2] for word in words[1:] if "/" in word and ":" not in word]
+    return not finding.path or not paths or any(covers(path, finding.path, variables) for path in paths)
+
+
+def user_findings(
+    level: Level, rule: str, calls: Sequence[Call], found: Sequence[Finding], variables: Mapping[str, str]
+) -> Iterator[Finding]:
+    """What an ask or deny rule stops. Its words are matched loosely, so that `git push` finds `git -C x push`."""
+    rule = rule.strip()
+    words = _words(rule, variables)
+    stopped = [finding.call for finding in found if finding.rule == rule]
+    for call in calls:
+        if rule.startswith(_PATH_RULES):
+            kind, _, pattern = rule.partition(":")
+            hit = any(covers(pattern.strip(), path, variables) for path in _paths(kind, call))
+        else:
+            hit = bool(words) and (_starts_with(call.argv, words) or matches(words, call.argv))
+        stopped += [call] * hit
+    said = "denies it" if level == "deny" else "asks first"
+    yield from (Finding(level, rule, f"Your rule '{rule}' {said}.", call) for call in stopped)
+
+
+def _problem(rule: str) -> str:
+    if not rule or rule in (EXACT, *_PATH_RULES):
+        return "is empty. Write the start of a command, such as 'git push', or a rule's name."
+    if rule.startswith(EXACT):
+        return ""
+    if len(rule) > MAX_RULE_LENGTH:
+        return f"is longer than {MAX_RULE_LENGTH:,} characters. Shorten it with a *."
+    try:
+        words = [] if rule.startswith(_PATH_RULES) else shlex.split(rule)
+    except ValueError:
+        return "has an unclosed quote or ends in a backslash. Write it as you would in a shell."
+    if {"&&", "||", "|"} & set(words):
+        return f"spans several commands. Write one rule for each, or put '{EXACT}' before it."
+    return ""
+
+
+def _words(rule: str, variables: Mapping[str, str]) -> list[str]:
+    if rule.startswith((EXACT, *_PATH_RULES)):
+        return []
+    words = [variables["HOME"] + word[1:] if word[:2] in ("~", "~/") else word for word in shlex.split(rule)]
+    return words[:-1] if words[1:] and words[-1] == "*" else words
+
+
+def _starts_with(argv: Argv, words: Sequence[str]) -> bool:
+    if not words or len(argv) < len(words):
+        return False
+    first = argv[0] if "/" in words[0] else argv[0].rpartition("/")[2]
+    return (fnmatchcase(first, words[0]) or program(argv) == words[0]) and all(
+        word == glob or (UNKNOWN not in word and fnmatchcase(word, glob)) or glob == "*"
+        for word, glob in zip(argv[1:], words[1:], strict=False)
+    )
+
+
+def _paths(kind: str, call: Call) -> list[str]:
+    touched = [access.word for access in accesses(call) if kind == "write" or access.action == "delete"]
+    return [posixpath.normpath(absolute(word, call.cwd)) for word in (mentions(call) if kind == "read" else touched)]
