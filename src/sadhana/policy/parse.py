@@ -245,7 +245,7 @@ def _invoke(argv: Argv, scope: Scope, stdin: str) -> str:
         return unknown_output(argv, stdin)
     call = record(scope, argv, stdin)
     apply_builtin(scope, call)
-    if argv[0] in scope.functions and argv[0] not in scope.running and not scope.via[-1:] == (("command", *argv),):
+    if argv[0] in scope.functions and argv[0] not in scope.running and scope.via[-1:] != (("command", *argv),):
         return _function(argv, scope, stdin)
     inside = replace(scope, via=(*scope.via, argv))
     if name == "eval":

@@ -14,6 +14,7 @@ A pattern is words. Each word is a glob, or several with `|` between them:
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from sadhana.policy.calls import UNKNOWN, program
 
@@ -32,7 +33,7 @@ def has_argument(choices: str, words: Sequence[str]) -> bool:
         if len(choice) == 2 and choice[0] == "-":
             found = any(word[:1] == "-" and choice[1] in re.split(r"\W", word[1:])[0] for word in words)
         elif choice.startswith("-") and "=" in choice:
-            pairs = (f"{option}={value}" for option, value in zip(words, words[1:], strict=False))
+            pairs = (f"{option}={value}" for option, value in pairwise(words))
             glued = (f"{word[:2]}={word[2:]}" for word in words)
             found = any(_is(word, choice) for word in (*words, *pairs, *glued))
         else:

@@ -29,7 +29,7 @@ _STARTUP = (
 _CREDENTIALS = (
     r"/\.ssh(?:/(?!.*\.pub$|config$|known_hosts|authorized_keys).*)?$|/\.(?:aws|gnupg|azure|kube|password-store)(?:/\*)?$"
     r"|/\.aws/(?:cred|sso)|/\.(?:gnupg|azure|password-store)/|/\.(?:netrc|pgpass|git-credentials|pypirc|npmrc|my\.cnf)$"
-    r"|/\.(?:vault-token|kube/config|docker/config\.json|cargo/credentials.*|claude/\.credentials\.json|codex/auth\.json)$"
+    r"|/\.(?:vault-token|kube/config|docker/config\.json|\w+/\.?(?:credentials[\w.]*|auth\.json))$"
     r"|/\.config/(?:gcloud|gh/hosts|rclone)|/huggingface/token$|/(?:Login Data|Cookies|logins\.json|key4\.db)$|/keyrings"
     r"|^/etc/(?:g?shadow|ssh/ssh_host_\w+_key$|ssl/private|krb5\.keytab|munge/)|^/proc/(?!self)[^/]+/(?:environ|mem)$"
 )

@@ -112,7 +112,7 @@ def _expand(node: Node, shell: Expander, quoted: bool = False) -> str:
 def _substitute(node: Node, text: str, shell: Expander) -> str:
     if node.type != "command_substitution":
         return _parameter(text[2:-1] if node.type == "expansion" else text[1:], shell)
-    if text.startswith("`") or text.startswith("$`"):
+    if text.startswith(("`", "$`")):
         # The grammar misreads nested backticks, and takes two pairs with a blank between them for one.
         return interpolate(text.replace("\\`", "\\\x04"), Expander(shell.variables, lambda s: _nested(s, shell)))
     return shell.run(node)
