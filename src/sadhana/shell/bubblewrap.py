@@ -4,6 +4,7 @@ The command shares our pids and network, so a service outlives it and a later co
 """
 
 import os
+import shlex
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from sadhana.shell.programs import find_program
 
 # What root needs in order to work on other users' files and processes.
 _ROOT_KEEPS = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE", "NET_RAW")
+SSH_INCLUDES = ("/etc/ssh/ssh_config.d/*.conf", "/etc/crypto-policies/back-ends/openssh.config")
 
 
 def works() -> bool:
@@ -45,4 +47,16 @@ def prefix(
     mounts |= dict.fromkeys((*readable, *readonly), "--ro-bind-try") | dict.fromkeys(hidden, "--tmpfs")
     for path in sorted(mounts):
         words += [mounts[path], str(path)] if path in hidden else [mounts[path], str(path), str(path)]
-    return [*words, *(word for path in hidden for word in ("--remount-ro", str(path))), "--"]
+    words += [word for path in hidden for word in ("--remount-ro", str(path))]
+    return [*(words if os.geteuid() == 0 else _with_ssh_settings(words)), "--"]
+
+
+def _with_ssh_settings(words: list[str]) -> list[str]:
+    """In a user namespace root's files seem to be nobody's, and ssh refuses such settings. So it is given copies."""
+    found = (file.resolve() for pattern in SSH_INCLUDES for file in Path("/").glob(pattern[1:]))
+    files = dict(zip("456789", (str(file) for file in found if os.access(file, os.R_OK)), strict=False))
+    if not files:
+        return words
+    opening = " ".join(f"{number}<{shlex.quote(file)}" for number, file in files.items())
+    copies = [word for number, file in files.items() for word in ("--ro-bind-data", number, file)]
+    return ["/bin/sh", "-c", f'exec "$@" {opening}', "sh", *words, *copies]

@@ -20,7 +20,7 @@ T = TypeVar("T")
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 24, 38
 # With these, root could reach around the rules: SYS_MODULE, SYS_RAWIO, SYS_PTRACE, SYS_ADMIN, SYS_BOOT, PERFMON, BPF.
-DROPPED_CAPABILITIES = (16, 17, 19, 21, 22, 38, 39)
+_DROPPED_CAPABILITIES = (16, 17, 19, 21, 22, 38, 39)
 
 _WRITE_FILE, _READ_FILE, _REFER, _TRUNCATE = 1 << 1, 1 << 2, 1 << 13, 1 << 14
 _MAKE_AND_REMOVE = 0b1_1111_1111 << 4
@@ -41,6 +41,11 @@ def works() -> bool:
         return sys.platform == "linux" and confined(is_denied, (), (), (), ())
     except OSError:
         return False
+
+
+def version() -> int:
+    """Before 2, no file can move between folders. Before 3, any file can be truncated."""
+    return int(ctypes.PyDLL(None).syscall(_CREATE_RULESET, None, ctypes.c_size_t(0), 1))
 
 
 def confined(
@@ -92,8 +97,8 @@ def _restrict(readable: Iterable[str], writable: Iterable[str]) -> None:
             raise OSError(ctypes.get_errno(), f"Landlock: {os.strerror(ctypes.get_errno())}")
         return result
 
-    version = checked(libc.syscall(_CREATE_RULESET, None, ctypes.c_size_t(0), 1))
-    write = _READ_FILE | _WRITE_FILE | _MAKE_AND_REMOVE | _REFER * (version >= 2) | _TRUNCATE * (version >= 3)
+    abi = version()
+    write = _READ_FILE | _WRITE_FILE | _MAKE_AND_REMOVE | _REFER * (abi >= 2) | _TRUNCATE * (abi >= 3)
     ruleset = checked(libc.syscall(_CREATE_RULESET, struct.pack("=Q", write), ctypes.c_size_t(8), 0))
     try:
         for paths, access in ((readable, _READ_FILE), (writable, write)):
@@ -109,7 +114,7 @@ def _restrict(readable: Iterable[str], writable: Iterable[str]) -> None:
                 )
                 os.close(target)
         zero = ctypes.c_ulong(0)
-        for capability in DROPPED_CAPABILITIES if os.geteuid() == 0 else ():
+        for capability in _DROPPED_CAPABILITIES if os.geteuid() == 0 else ():
             libc.prctl(_PR_CAPBSET_DROP, ctypes.c_ulong(capability), zero, zero, zero)
         checked(libc.prctl(_PR_SET_NO_NEW_PRIVS, ctypes.c_ulong(1), zero, zero, zero))
         checked(libc.syscall(_RESTRICT_SELF, ruleset, 0))

@@ -1,14 +1,16 @@
 """Start processes and read their output. Shared by the stateful shell and by checks."""
 
+import errno
+import io
 import os
 import select
 import subprocess
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from sadhana.core.errors import CancelledError, SadhanaError
+from sadhana.core.errors import CancelledError, DiskFullError, SadhanaError
 from sadhana.shell.process import Identity, end_tree
 from sadhana.shell.programs import find_program
 from sadhana.shell.relay import CHUNK_BYTES
@@ -39,6 +41,22 @@ def find_bash() -> str:
     if not (bash := find_program("bash")):
         raise SadhanaError("Commands run in bash, which is not installed. Install it, and try again.")
     return bash
+
+
+def open_pipe(stack: ExitStack) -> tuple[io.FileIO, io.FileIO]:
+    """Output goes through a pipe: a file could not be capped, and `>/dev/stderr` would empty it."""
+    source, sink = os.pipe()
+    return stack.enter_context(io.FileIO(source)), stack.enter_context(io.FileIO(sink, "w"))
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise DiskFullError("The disk is full, so commands cannot run. Free some space.") from error
+        raise SadhanaError(f"Cannot start bash: {error}") from error
 
 
 def follow(

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable
 from io import BufferedIOBase
 from pathlib import Path
@@ -13,7 +14,13 @@ from sadhana.shell.sandbox import Sandbox, nearest_folder
 Mask = Callable[[str], str]
 
 _DENIAL = re.compile(r"permission denied(?! \(|, please)|read-only file system", re.IGNORECASE)
-_PATHS = re.compile(r"['\"‘`]([^'\"‘’`]+)['\"’`]|: ([^:]+)(?=: [PR])|(?<![\w.])(\.{0,2}/[^\s:'\"’]+)")
+# Where such a message has its path, by the first form that fits.
+_PATH_FORMS = (
+    re.compile(r"(?<!\w)['\"‘`]([^'\"‘’`]+)['\"’`]"),
+    re.compile(r"(?:^| )(\.{0,2}/[^:]*): (?:permission|read-only)", re.IGNORECASE),
+    re.compile(r" ([^: ]+): (?:permission|read-only)", re.IGNORECASE),
+    re.compile(r" (/[^\s:]+)"),
+)
 
 
 def window(limit: int) -> int:
@@ -46,9 +53,8 @@ def denial_hint(text: str, sandbox: Sandbox, cwd: Path) -> str:
     if sandbox.kind == "none" or not _DENIAL.search(text):
         return ""
     for line in [line[:1000] for line in text.splitlines() if _DENIAL.search(line)][-20:]:
-        for match in reversed(list(_PATHS.finditer(line))):
-            path = Path(os.path.realpath(cwd / (match[1] or match[2] or match[3])))
-            if hint := _explain(path, sandbox):
+        for name in reversed(next(filter(None, (form.findall(line) for form in _PATH_FORMS)), [])):
+            if hint := _explain(Path(os.path.realpath(cwd / name)), sandbox):
                 return hint
     return ""
 
@@ -62,13 +68,14 @@ def _explain(path: Path, sandbox: Sandbox) -> str:
     if not os.access(path if os.path.exists(path) else folder, os.W_OK):
         return ""  # It would be denied outside the sandbox too.
     if not any(map(path.is_relative_to, sandbox.writable)):
+        allow = shlex.quote(str(path if sandbox.hampers(folder) else folder))
         return (
             f"The sandbox denied a write to {path}. Write in the working directory or in $TMPDIR, "
-            f"or the user can allow it with --allow-write {path if sandbox.hampers(folder) else folder}"
+            f"or the user can allow it with --allow-write {allow}"
         )
     if sandbox.hampers(folder):
         return (
             f"The sandbox lets nothing be made or removed directly in {folder}, which holds Sadhana's own files. "
-            f"Use a folder inside it, or the user can install bubblewrap or pass --allow-write {path}"
+            f"Use a folder inside it, or the user can install bubblewrap or pass --allow-write {shlex.quote(str(path))}"
         )
     return ""

@@ -28,9 +28,7 @@ def identify(pid: int) -> Identity:
 
 def is_alive(identity: Identity) -> bool | None:
     """None when the process belongs to another host, where we cannot look."""
-    if identity.boot_id != _boot_id():
-        return False if identity.host == os.uname().nodename else None
-    if _status(identity.pid) == (identity.started, True):
+    if identity.boot_id == _boot_id() and _status(identity.pid) == (identity.started, True):
         return True
     # Containers share their host's boot id, but not its name or its pids.
     return False if identity.host == os.uname().nodename else None
@@ -38,7 +36,7 @@ def is_alive(identity: Identity) -> bool | None:
 
 def end_tree(identity: Identity, grace: float = 1.0) -> None:
     """End the process, its session and their descendants. They get `grace` seconds to clean up."""
-    if is_alive(identity) is None or identity.boot_id != _boot_id():
+    if identity.pid <= 1 or is_alive(identity) is None or identity.boot_id != _boot_id():
         return
     if _status(identity.pid)[0] not in (identity.started, 0):
         return  # The pid is another's now, which cannot happen while its session has a member.
@@ -84,26 +82,28 @@ def _members(root: Identity, known: dict[int, int]) -> dict[int, int]:
 
 def _status(pid: int) -> tuple[int, bool]:
     """When the process started (0 if there is none), and whether it is more than a zombie."""
-    if sys.platform == "linux":
-        try:
-            with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
-                fields = file.read(4096).rpartition(b")")[2].split()
-        except OSError:
-            return 0, False
-        return int(fields[19]), fields[0] not in b"ZX"
-    else:
-        import psutil
+    if sys.platform != "linux":
+        return _portable_status(pid)
+    try:
+        with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+            fields = file.read(4096).rpartition(b")")[2].split()
+    except OSError:
+        return 0, False
+    return int(fields[19]), fields[0] not in b"ZX"
 
-        try:
-            process = psutil.Process(pid)
-            return int(process.create_time() * 1000), process.status() != psutil.STATUS_ZOMBIE
-        except psutil.Error:
-            return 0, False
+
+def _portable_status(pid: int) -> tuple[int, bool]:
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        return int(process.create_time() * 1000), process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return 0, False
 
 
 def _boot_id() -> str:
-    if sys.platform == "linux":
-        with open("/proc/sys/kernel/random/boot_id", "rb", buffering=0) as file:
-            return file.read(36).decode()
-    else:
+    if sys.platform != "linux":
         return str(_status(1)[0])
+    with open("/proc/sys/kernel/random/boot_id", "rb", buffering=0) as file:
+        return file.read(36).decode()

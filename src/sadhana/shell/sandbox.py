@@ -11,11 +11,23 @@ from sadhana.core.errors import UsageError
 from sadhana.core.paths import private_dir
 from sadhana.core.settings import Settings
 from sadhana.shell import bubblewrap, landlock
+from sadhana.shell.programs import find_program
 
 T = TypeVar("T")
 Kind = Literal["landlock", "bubblewrap", "none"]
 
-_HOME_CACHES = (".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle/caches", ".conda/pkgs")
+# By program. `$` is the user's general cache.
+_CACHES = {
+    "python3": ("$/pip",),
+    "uv": ("$/uv",),
+    "snakemake": ("$/snakemake",),
+    "npm": (".npm",),
+    "cargo": (".cargo/registry", ".cargo/git"),
+    "go": ("go/pkg", "$/go-build"),
+    "mvn": (".m2/repository",),
+    "gradle": (".gradle/caches",),
+    "conda": (".conda/pkgs",),
+}
 _CACHE_VARIABLES = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache", "GOCACHE", "GOMODCACHE")
 _BASIC_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
 _SHARED_DEVICES = ("shm", "mqueue", "nvidia", "dri", "kfd", "dxg", "infiniband")
@@ -44,11 +56,10 @@ class Sandbox:
 
 def probe(mode: str = "auto") -> Kind:
     """The first mechanism that `mode` permits and that really denies a write on this machine."""
-    if mode in ("auto", "landlock") and landlock.works():
-        return "landlock"
-    if mode in ("auto", "bubblewrap") and bubblewrap.works():
+    has_landlock = mode in ("auto", "landlock") and landlock.works()
+    if mode in ("auto", "bubblewrap") and not (has_landlock and landlock.version() >= 3) and bubblewrap.works():
         return "bubblewrap"
-    return "none"
+    return "landlock" if has_landlock else "none"
 
 
 def make_sandbox(settings: Settings, workdir: Path, allow_write: Iterable[str | Path] = ()) -> Sandbox:
@@ -73,27 +84,11 @@ def make_sandbox(settings: Settings, workdir: Path, allow_write: Iterable[str | 
     allowed = [_allowed(path, workdir, paths.user_home) for path in (*settings.sandbox.allow_write, *allow_write)]
     usual = [*_git_folders(workdir), *_caches(paths.user_home, settings.env)]
     writable = (workdir, *(path for path in (*allowed, *usual) if not sandbox.hides(path)))
-    return _suited(replace(sandbox, writable=tuple(dict.fromkeys(writable))), [workdir, *allowed])
-
-
-def granted(paths: Iterable[str | Path]) -> tuple[Path, ...]:
-    """What an approval of writes to `paths` opens: the folders that hold them.
-
-    To make, replace or remove a file is to write its folder, so nothing narrower would let the command work.
-    """
-    places = [place for path in map(Path, paths) for place in (path.parent.resolve(), path.resolve().parent)]
-    return tuple(dict.fromkeys(map(nearest_folder, places)))
+    return suited(replace(sandbox, writable=tuple(dict.fromkeys(writable))), [workdir, *allowed])
 
 
 def nearest_folder(path: Path) -> Path:
     return next(folder for folder in (path, *path.parents) if os.path.isdir(folder))
-
-
-def widen(sandbox: Sandbox, grant: Iterable[str | Path]) -> Sandbox:
-    """The sandbox for one approved command. No approval opens a hidden or read-only folder."""
-    fences = (*sandbox.hidden, *sandbox.readonly)
-    folders = [folder for folder in granted(grant) if not any(map(folder.is_relative_to, fences))]
-    return _suited(replace(sandbox, writable=(*sandbox.writable, *folders)), folders)
 
 
 def confine(sandbox: Sandbox, start: Callable[[list[str]], T], *, tmp: Path, readable: Sequence[Path] = ()) -> T:
@@ -111,7 +106,8 @@ def confine(sandbox: Sandbox, start: Callable[[list[str]], T], *, tmp: Path, rea
     return landlock.confined(lambda: start([]), (Path("/"), *readable), writable, sandbox.hidden, sandbox.readonly)
 
 
-def _suited(sandbox: Sandbox, folders: Iterable[Path]) -> Sandbox:
+def suited(sandbox: Sandbox, folders: Iterable[Path]) -> Sandbox:
+    """The sandbox with the mechanism that best lets a command work in `folders`."""
     if sandbox.flexible and any(map(sandbox.hampers, folders)) and bubblewrap.works():
         return replace(sandbox, kind="bubblewrap")
     return sandbox
@@ -132,14 +128,15 @@ def _allowed(given: str | Path, workdir: Path, home: Path) -> Path:
 
 def _caches(home: Path, env: Mapping[str, str]) -> list[Path]:
     general = Path(env.get("XDG_CACHE_HOME") or home / ".cache")
-    # Landlock lets nothing be made beside our own cache, and these tools fail or warn without theirs.
-    for name in ("pip", "uv", "go-build", "snakemake"):
-        with suppress(OSError):
-            (general / name).mkdir(parents=True, exist_ok=True)
-    named = [Path(env[name]) for name in _CACHE_VARIABLES if env.get(name)]
-    return [
-        path.resolve() for path in (general, *(home / name for name in _HOME_CACHES), *named) if os.path.isdir(path)
-    ]
+    caches = [general, *(Path(env[name]) for name in _CACHE_VARIABLES if os.path.isabs(env.get(name, "")))]
+    for program, names in _CACHES.items():
+        for folder in (general / name[2:] if name.startswith("$") else home / name for name in names):
+            caches.append(folder)
+            with suppress(OSError):  # The program could not make its cache from inside the sandbox.
+                if not folder.is_dir() and find_program(program):
+                    folder.mkdir(parents=True)
+    found = [path.resolve() for path in caches if os.path.isdir(path)]
+    return [path for path in found if not any(up in found for up in path.parents)]
 
 
 def _git_folders(workdir: Path) -> list[Path]:

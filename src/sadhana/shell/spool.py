@@ -1,13 +1,40 @@
 """Keep the shells' folders from growing without bound."""
 
 import fcntl
+import hashlib
 import os
 import shutil
+import stat
 import time
 from contextlib import suppress
 from pathlib import Path
 
 MAX_LOG_BYTES = 64 * 2**20
+# A socket's path has at most 103 bytes, and Python's multiprocessing adds 32 to the temporary folder's.
+_MAX_TMP_PATH = 70
+
+
+def short_name(tmp: Path) -> Path:
+    """`tmp`, or a link to it if sockets could not be made under so long a path."""
+    if len(bytes(tmp)) > _MAX_TMP_PATH:
+        with suppress(OSError):
+            _links().mkdir(mode=0o700, exist_ok=True)
+            link = _own(_links()) / hashlib.sha256(bytes(tmp)).hexdigest()[:16]
+            with suppress(FileExistsError):
+                link.symlink_to(tmp)
+            return link
+    return tmp
+
+
+def _links() -> Path:
+    return Path(f"/tmp/sadhana-{os.geteuid()}")
+
+
+def _own(folder: Path) -> Path:
+    status = folder.lstat()
+    if status.st_uid != os.geteuid() or not stat.S_ISDIR(status.st_mode):
+        raise PermissionError(folder)
+    return folder
 
 
 def is_written(log: Path) -> bool:
@@ -23,8 +50,8 @@ def is_written(log: Path) -> bool:
 def prune(folder: Path) -> None:
     """Remove one shell's oldest logs until the rest fit in `MAX_LOG_BYTES`."""
     total = 0
-    for status, log in sorted(((log.stat(), log) for log in folder.glob("*.log")), key=lambda pair: -pair[0].st_mtime):
-        total += status.st_size
+    for log in sorted(folder.glob("*.log"), key=lambda log: -log.stat().st_mtime_ns):
+        total += log.stat().st_size
         if total > MAX_LOG_BYTES:
             log.unlink()
 
@@ -35,12 +62,17 @@ def sweep(spool: Path, keep_seconds: float) -> None:
         with suppress(OSError):
             if folder.stat().st_mtime < time.time() - keep_seconds and not any(map(is_written, folder.glob("*.log"))):
                 remove_folder(folder)
+    with suppress(OSError):
+        for link in _own(_links()).iterdir():
+            if not link.exists():
+                link.unlink()
 
 
 def remove_folder(folder: Path) -> None:
     """Remove all that can be removed, also where a command left read-only folders."""
     with suppress(OSError):
-        return folder.rmdir()
+        folder.rmdir()
+        return
     for parent, names, _ in os.walk(folder):
         for path in (Path(parent, name) for name in names):
             with suppress(OSError):

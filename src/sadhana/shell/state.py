@@ -17,7 +17,7 @@ MAX_STATE_BYTES = 4 * 2**20
 
 # On one line, so that bash numbers the command's lines from 1. The command is in a file, and not among the
 # arguments, where its size is limited and `pkill -f` would match it.
-DRIVER = '. "$1"; shift; eval "$_sadhana_command"; { _sadhana_save; } 2>/dev/null'
+DRIVER = '. "$1"; shift; eval "$_sadhana_command"; { _sadhana_save && builtin :; } 2>/dev/null'
 
 _NOT_CARRIED = (
     "_|_sadhana_*|BASH|BASH_*|BASHOPTS|BASHPID|COMP_WORDBREAKS|DIRSTACK|EPOCHSECONDS|EPOCHREALTIME|EUID|FUNCNAME|"
@@ -25,32 +25,35 @@ _NOT_CARRIED = (
     f"SHELLOPTS|SHLVL|SRANDOM|UID|{TREE_VARIABLE}"
 )
 
-# It returns the status that it was called with, and calls builtins by name since the command may have redefined them.
+# It works once, and returns the status that it was called with. The command may have redefined any builtin.
 _SAVE = r"""
 _sadhana_save() {
   _sadhana_status=$?
+  builtin trap - DEBUG ERR
   builtin set +eux
-  [[ $_sadhana_saved ]] || {
-    _sadhana_saved=1
+  {
     builtin printf '%%s\0' "$PWD"
-    builtin umask -p
-    builtin shopt -p dotglob extglob nullglob globstar
     builtin local IFS=$'\n'
-    for _sadhana_name in $(builtin compgen -v); do
-      case $_sadhana_name in
-        _sadhana_was_*) _sadhana_name=${_sadhana_name#_sadhana_was_}
-          [[ ${!_sadhana_name+set} ]] || builtin echo "unset -v $_sadhana_name" ;;
+    for _sadhana_n in $(builtin compgen -v); do
+      case $_sadhana_n in
+        _sadhana_was_*) _sadhana_n=${_sadhana_n#_sadhana_was_}
+          [[ ${!_sadhana_n+set} ]] || builtin echo "unset -v $_sadhana_n" ;;
         %(not_carried)s) ;;
-        *) _sadhana_was=_sadhana_was_$_sadhana_name
-          [[ ${!_sadhana_was+set} && ${!_sadhana_was} == "${!_sadhana_name}" ]] || builtin declare -p "$_sadhana_name" ;;
+        *) _sadhana_was=_sadhana_was_$_sadhana_n
+          [[ ${!_sadhana_was+set} && ${!_sadhana_was} == "${!_sadhana_n}" ]] || builtin declare -p "$_sadhana_n" ;;
       esac
     done
+    builtin echo 'shopt -s extglob'
+    builtin unset -f _sadhana_save trap
     builtin declare -f
+    _sadhana_save() { builtin return $?; }
+    builtin shopt -p dotglob extglob nullglob globstar
+    builtin umask -p
     builtin printf '\0'
   } >&%(descriptor)d
   builtin return $_sadhana_status
 }
-_sadhana_on_exit='{ _sadhana_save && :; } 2>/dev/null'
+_sadhana_on_exit='{ _sadhana_save && builtin :; } 2>/dev/null'
 builtin trap "$_sadhana_on_exit" EXIT
 """
 
@@ -91,10 +94,10 @@ def prelude(command: str, state: State, inherited: Iterable[str], descriptor: in
         " ".join(f"_sadhana_was_{name}=${name}" for name in names),
         f"builtin cd -- {shlex.quote(str(state.cwd))}",
         f"builtin eval {shlex.quote(state.script)} 2>/dev/null",
-        "builtin unset -f trap",
+        '[[ $PATH ]] || builtin export PATH="$_sadhana_was_PATH"',
         save,
         # A function would catch a RETURN trap that is meant for its caller.
         _GUARD_TRAP if "trap" in command and "RETURN" not in command else "",
         f"_sadhana_command={shlex.quote(command)}",
     ]
-    return "\n".join(lines).encode(errors="surrogateescape")
+    return os.fsencode("\n".join(lines))

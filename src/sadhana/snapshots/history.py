@@ -18,7 +18,7 @@ from sadhana.core.settings import UndoSettings
 from sadhana.snapshots import objects
 from sadhana.snapshots.revert import Restored, revert
 from sadhana.snapshots.scan import scan
-from sadhana.snapshots.tree import CACHE, UNTOUCHABLE, Entry, Tree, differences, names
+from sadhana.snapshots.tree import CACHE, UNTOUCHABLE, Entry, Tree, differences, names, notable, printable
 
 __all__ = ["Restored", "diff", "exists", "expire", "restore", "rewind", "seal", "take"]
 
@@ -32,6 +32,7 @@ class _Snapshot:
     exclude: list[str]
     start: Tree
     end: Tree | None = None
+    sealed: int = 0
 
 
 def take(root: Path, name: str, workdir: Path, limits: UndoSettings, exclude: Sequence[Path] = ()) -> tuple[str, ...]:
@@ -48,7 +49,7 @@ def take(root: Path, name: str, workdir: Path, limits: UndoSettings, exclude: Se
         else:
             workdir, skipped = workdir.resolve(), [str(path.resolve()) for path in (root, *exclude)]
             latest = root / f"{hashlib.sha256(bytes(workdir)).hexdigest()[:32]}.latest"
-            known = previous.end or previous.start if (previous := _load(latest)) else {}
+            known = (previous.end or previous.start) if (previous := _load(latest)) else {}
             snapshot = _Snapshot(workdir, limits, skipped, scan(root, workdir, limits, skipped, known, {}))
             _save(root, name, snapshot)
             latest.unlink(missing_ok=True)
@@ -65,7 +66,7 @@ def seal(root: Path, name: str) -> tuple[str, ...]:
     with _using(root):
         snapshot = _require(root, name)
         end = _scan(root, snapshot)
-        _save(root, name, replace(snapshot, end=end))
+        _save(root, name, replace(snapshot, end=end, sealed=time.time_ns()))
     return names(differences(snapshot.start, end), end, snapshot.start)
 
 
@@ -78,8 +79,8 @@ def diff(root: Path, name: str) -> str:
     with _using(root):
         snapshot = _require(root, name)
         start, end = snapshot.start, _scan(root, snapshot) if snapshot.end is None else snapshot.end
-        paths = [path.rstrip("/") for path in names(differences(start, end), end, start)]
-        return "".join(_describe(root, path, start.get(path), end.get(path)) for path in paths)
+        paths = notable(differences(start, end), end, start)
+        return "".join(_describe(root, printable(path or "."), start.get(path), end.get(path)) for path in paths)
 
 
 def restore(root: Path, name: str, force: bool = False) -> Restored:
@@ -92,7 +93,8 @@ def restore(root: Path, name: str, force: bool = False) -> Restored:
                 "Use --force to take back all changes since it began."
             )
         now = _scan(root, snapshot)
-        return revert(root, snapshot.workdir, snapshot.start, now if snapshot.end is None else snapshot.end, now, force)
+        end = now if snapshot.end is None else snapshot.end
+        return revert(root, snapshot.workdir, snapshot.start, end, now, None if force else snapshot.sealed)
 
 
 def rewind(root: Path, name: str) -> Restored:
@@ -100,7 +102,7 @@ def rewind(root: Path, name: str) -> Restored:
     with _using(root):
         snapshot = _require(root, name)
         now = _scan(root, snapshot)
-        return revert(root, snapshot.workdir, snapshot.start, now, now, force=True)
+        return revert(root, snapshot.workdir, snapshot.start, now, now, None)
 
 
 def expire(root: Path, keep_seconds: float) -> None:
@@ -157,6 +159,7 @@ def _save(root: Path, name: str, snapshot: _Snapshot) -> None:
         "limits": [snapshot.limits.max_file_mb, snapshot.limits.max_total_mb],
         "exclude": snapshot.exclude,
         "start": start,
+        "sealed": snapshot.sealed,
         "patch": None if end is None else {p: end.get(p) for p in start | end if start.get(p) != end.get(p)},
     }
     objects.replace_file(_file(root, name), zlib.compress(json.dumps(record).encode(), 1))
@@ -171,7 +174,8 @@ def _load(file: Path) -> _Snapshot | None:
     end = None
     if (patch := record["patch"]) is not None:
         end = _patched(start, {path: Entry(*fields) if fields else None for path, fields in patch.items()})
-    return _Snapshot(Path(record["workdir"]), UndoSettings(*record["limits"]), record["exclude"], start, end)
+    limits = UndoSettings(*record["limits"])
+    return _Snapshot(Path(record["workdir"]), limits, record["exclude"], start, end, record["sealed"])
 
 
 def _patched(tree: Tree, patch: dict[str, Entry | None]) -> Tree:

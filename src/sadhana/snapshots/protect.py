@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sadhana.core.errors import UsageError
 from sadhana.snapshots.scan import PACKAGE_MARKERS, SKIPPED_NAMES
+from sadhana.snapshots.tree import printable
 
 MAX_VISITS = 200_000
 MAX_HASHED_BYTES = 10 * 2**20
@@ -29,7 +30,7 @@ def digest(workdir: Path, globs: Iterable[str]) -> dict[str, str]:
             if count > MAX_VISITS:
                 raise UsageError(f"--protect '{glob}' has to look at over {MAX_VISITS:,} files. Name a folder in it.")
             if matches and (mark := _fingerprint(file)):
-                found[file.removeprefix(os.path.join(workdir, ""))] = mark
+                found[printable(file.removeprefix(os.path.join(workdir, "")))] = mark
     return found
 
 
@@ -59,10 +60,10 @@ def _visit(top: str, glob: tuple[str, ...]) -> Iterator[tuple[str, bool]]:
         if part == "**" and rest:
             stack.append((path, rest))
         for child in _children(path):
-            if child.is_symlink() and child.is_dir():
+            if child.is_symlink() and os.path.isdir(child):
                 yield child.path, not rest and fnmatchcase(child.name, part)
             elif part == "**" and rest:
-                if child.is_dir():
+                if child.is_dir(follow_symlinks=False):
                     stack.append((child.path, parts))
             elif fnmatchcase(child.name, part):
                 stack.append((child.path, rest))
@@ -73,7 +74,7 @@ def _visit(top: str, glob: tuple[str, ...]) -> Iterator[tuple[str, bool]]:
 def _children(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as listing:
-            return [child for child in listing if not (child.is_dir() and _is_skipped(child))]
+            return [child for child in listing if not (child.is_dir(follow_symlinks=False) and _is_skipped(child))]
     except OSError:
         return []
 

@@ -29,48 +29,59 @@ class Restored:
     """Were made by the work, but hold a repository, later files, or perhaps the only copy of something lost."""
 
 
-def revert(root: Path, workdir: Path, start: Tree, end: Tree, now: Tree, force: bool) -> Restored:
-    """Undo what differs between `start` and `end`, in a folder that is `now`."""
+def revert(root: Path, workdir: Path, start: Tree, end: Tree, now: Tree, sealed: int | None) -> Restored:
+    """Undo what differs between `start` and `end`, in a folder that is `now`.
+
+    `sealed` is the time of `end`, in nanoseconds. What was changed later is spared, unless it is None.
+    """
     due = [path for path in differences(start, end) if not same(start.get(path), now.get(path))]
-    conflicts = {path for path in due if not force and not same(end.get(path), now.get(path))}
-    due = [path for path in due if path not in conflicts]
-    if force:  # A folder that the user has removed since is needed again.
+    conflicts = set()
+    if sealed is None:  # A folder that was removed since is needed again.
         due = sorted({*due, *(up for path in due if path in start for up in parents(path) if up not in now)})
+    else:
+        conflicts = {path for path in due if _changed_since(workdir / path, end.get(path), now.get(path), sealed)}
+        due = [path for path in due if path not in conflicts]
     moves = _moves(start, now, due)
     lost = {path for path in due if path not in moves and not _can_bring_back(root, start.get(path), now.get(path))}
-    missing = [path for path in lost if start[path].content != CACHE]
-    new = [path for path in due if path not in start and path not in moves.values()]
-    kept = {path for path in new if missing and _may_be_a_copy(path, now[path], missing)}
+    missing = {_stem(path) for path in lost if start[path].content != CACHE}
+    new = [path for path in due if path not in start]
+    spared = lost | {*moves.values()} | {path for path in new if _may_be_a_copy(path, now[path], missing)}
 
-    unlocked = _unlock(workdir, now, due)
+    modes = _unlock(workdir, now, due)
     for path in reversed(due):
-        if path not in lost and path not in kept and path not in moves.values() and path in now:
-            old = start.get(path)
-            if not old or old.kind != now[path].kind:
-                _remove(workdir / path, now[path])
+        if path in now and path not in spared and (path not in start or start[path].kind != now[path].kind):
+            _remove(workdir / path, now[path])
     for path in due:
         if path in start and path not in lost:
             try:
                 _bring_back(root, workdir, path, start[path], now.get(path), moves.get(path))
             except OSError:
                 lost.add(path)
-    for path in reversed(new if moves else ()):  # Folders that a move back has emptied.
-        if now[path].kind == "folder" and not now[path].is_closed:
-            _remove(workdir / path, now[path])
-    modes = unlocked | {path: start[path].mode for path in due if path in start and start[path].kind == "folder"}
+    for path in sorted({up for source in moves.values() for up in parents(source) if up not in start}, reverse=True):
+        _remove(workdir / path, now[path])
+    modes |= {path: start[path].mode for path in due if path in start and start[path].kind == "folder"}
     for path in sorted(modes, reverse=True):
         with suppress(OSError):
-            _real(workdir / path).chmod(modes[path])
+            if (workdir / path).is_dir():
+                _real(workdir / path).chmod(modes[path])
 
     kept = {path for path in new if os.path.lexists(workdir / path)}
     return Restored(
         workdir,
-        restored=names([path for path in due if path in start and path not in lost], start),
-        removed=names([path for path in new if path not in kept] + list(moves.values()), now),
-        conflicts=names(list(conflicts), now, end, start),
-        lost=names(list(lost), start),
-        kept=names([path for path in kept if not any(path in parents(other) for other in conflicts)], now),
+        restored=names({*due} - {*new} - lost, start),
+        removed=names({*new} - kept, now),
+        conflicts=names(conflicts, now, end, start),
+        lost=names(lost, start),
+        kept=names(kept - {up for path in conflicts for up in parents(path)}, now),
     )
+
+
+def _changed_since(path: Path, sealed_as: Entry | None, entry: Entry | None, sealed: int) -> bool:
+    if not (same(sealed_as, entry) and entry and entry.is_closed and entry.content == PACKAGES):
+        return not same(sealed_as, entry)
+    # The record does not say what is in such a folder, so go by the files' times.
+    files = (Path(parent, name) for parent, _, found in os.walk(path) if "__pycache__" not in parent for name in found)
+    return any(file.lstat().st_mtime_ns > sealed for file in files)
 
 
 def _moves(start: Tree, now: Tree, due: list[str]) -> dict[str, str]:
@@ -82,8 +93,8 @@ def _moves(start: Tree, now: Tree, due: list[str]) -> dict[str, str]:
         if path not in now
         and (old := start[path]).is_left_out
         and old.inode in arrived
-        and same_content(old, new := now[arrived[old.inode]])
-        and (old.kind == "file" or new.is_closed)
+        and (new := now[arrived[old.inode]]).is_closed == old.is_closed
+        and (new.kind, new.size, new.modified) == (old.kind, old.size, old.modified)
     }
 
 
@@ -93,10 +104,13 @@ def _can_bring_back(root: Path, old: Entry | None, new: Entry | None) -> bool:
     return not old.is_left_out and (old.kind != "file" or objects.get(root, old.content) is not None)
 
 
-def _may_be_a_copy(path: str, entry: Entry, missing: list[str]) -> bool:
+def _may_be_a_copy(path: str, entry: Entry, missing: set[str]) -> bool:
     """`gzip data` leaves a file that must outlive an undo which cannot bring `data` back."""
-    stems = {Path(name).stem for name in missing[:100]}
-    return entry.is_left_out or entry.size > _SMALL_BYTES or any(stem in path for stem in stems)
+    return bool(missing) and (entry.is_left_out or entry.size > _SMALL_BYTES or _stem(path) in missing)
+
+
+def _stem(path: str) -> str:
+    return Path(path).name.lstrip(".").partition(".")[0]
 
 
 def _unlock(workdir: Path, now: Tree, due: list[str]) -> dict[str, int]:

@@ -4,7 +4,7 @@ import os
 import stat
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -33,23 +33,18 @@ def scan(root: Path, workdir: Path, limits: UndoSettings, exclude: Sequence[str]
     that the two records can be compared.
     """
     tree = _list(str(workdir), exclude, layout)
-    unread = []
-    room = limits.max_total_mb * 2**20
-    for path, entry in tree.items():
-        if entry.kind != "file" or entry.size > limits.max_file_mb * 2**20:
-            continue
-        old = known.get(path)
-        if old and old.touched and old[3:] == entry[3:] and (old.content or layout):
-            tree[path] = entry._replace(content=old.content)
-            room -= 0 if layout else entry.size
-        else:
-            unread.append((entry.size, path))
-    deadline = time.monotonic() + MAX_SECONDS
-    for size, path in sorted(unread):  # Small files first: they are the ones that people write.
-        if (room := room - size) < 0 or time.monotonic() > deadline:
-            break
-        if (data := _read(f"{workdir}/{path}", size)) is not None:
-            tree[path] = tree[path]._replace(content=objects.put(root, data))
+    room, deadline = limits.max_total_mb * 2**20, time.monotonic() + MAX_SECONDS
+    # Small files first: they are the ones that people write.
+    for size, path in sorted((entry.size, path) for path, entry in tree.items() if entry.kind == "file"):
+        entry, old = tree[path], known.get(path)
+        kept = old.content if old and old.touched and old[3:] == entry[3:] else None
+        if layout and kept is not None:
+            tree[path] = entry._replace(content=kept)
+        elif size <= min(room, limits.max_file_mb * 2**20):
+            room -= size
+            if not kept and time.monotonic() < deadline and (data := _read(f"{workdir}/{path}", size)) is not None:
+                kept = objects.put(root, data)
+            tree[path] = entry._replace(content=kept or "")
     return tree
 
 
@@ -59,49 +54,52 @@ def _list(workdir: str, exclude: Sequence[str], layout: Tree) -> Tree:
         top = os.stat(workdir)
     except OSError:
         return {}
-    settled = time.time_ns() - _TIMESTAMP_GRAIN_NS
-    deadline = time.monotonic() + MAX_SECONDS
-    tree = {"": Entry("folder", stat.S_IMODE(top.st_mode), UNTOUCHABLE if workdir in exclude else UNLISTED)}
-    familiar, plain, hidden = deque([""] * (workdir not in exclude)), deque[str](), deque[str]()
-    while queue := familiar or plain or hidden:
-        folder = queue.popleft()
-        room = MAX_ENTRIES + len(layout) - len(tree)
-        if folder not in layout and time.monotonic() > deadline:
-            break
+    settled, deadline = time.time_ns() - _TIMESTAMP_GRAIN_NS, time.monotonic() + MAX_SECONDS
+    # Under a new name, the files of such a folder would pass for new ones, and an undo would remove them.
+    unknown = {entry.inode for entry in layout.values() if entry.is_closed and entry.content in (UNLISTED, UNTOUCHABLE)}
+    tree = {"": Entry("folder", stat.S_IMODE(top.st_mode), UNLISTED)}
+    familiar, plain, hidden = deque([] if workdir in exclude else [""]), deque[str](), deque[str]()
+    while (queue := familiar or plain or hidden) and (queue is familiar or time.monotonic() < deadline):
+        folder, room = queue.popleft(), MAX_ENTRIES + len(layout) - len(tree)
         try:
             with os.scandir(os.path.join(workdir, folder)) as listing:
                 children = list(islice(listing, room + 1))
+            if queue is not familiar and any(child.name in PACKAGE_MARKERS for child in children):
+                tree[folder] = tree[folder]._replace(content=PACKAGES)
+                continue
+            if len(children) > room:
+                continue
+            found = list(_entries(children, settled))
         except OSError:
             continue
-        if queue is not familiar and any(child.name in PACKAGE_MARKERS for child in children):
-            tree[folder] = tree[folder]._replace(content=PACKAGES)
-        elif len(children) <= room:
-            tree[folder] = tree[folder]._replace(content="")
-            for child in children:
-                path = f"{folder}/{child.name}" if folder else child.name
-                with suppress(OSError):
-                    status = child.stat(follow_symlinks=False)
-                    if not (entry := _entry(child, status, settled)):
-                        continue
-                    was = layout.get(path)
-                    if entry.kind != "folder":
-                        pass
-                    elif reason := UNTOUCHABLE if child.path in exclude else SKIPPED_NAMES.get(child.name):
-                        entry = entry._replace(content=reason)
-                    elif was and was.is_closed:
-                        entry = entry._replace(content=was.content)
-                    elif was and was.kind == "folder":
-                        familiar.append(path)
-                    elif status.st_dev == top.st_dev:
-                        (hidden if queue is hidden or child.name.startswith(".") else plain).append(path)
-                    tree[path] = entry
+        tree[folder] = tree[folder]._replace(content="")
+        for child, entry in found:
+            tree[path := f"{folder}/{child.name}" if folder else child.name] = entry
+            if entry.kind != "folder":
+                continue
+            was = layout.get(path)
+            if reason := UNTOUCHABLE if child.path in exclude else SKIPPED_NAMES.get(child.name):
+                tree[path] = entry._replace(content=reason)
+            elif was and was.is_closed:
+                tree[path] = entry._replace(content=was.content)
+            elif was and was.kind == "folder":
+                familiar.append(path)
+            elif child.stat(follow_symlinks=False).st_dev == top.st_dev and entry.inode not in unknown:
+                (hidden if queue is hidden or child.name.startswith(".") else plain).append(path)
     return tree
+
+
+def _entries(children: list[os.DirEntry[str]], settled: int) -> Iterator[tuple[os.DirEntry[str], Entry]]:
+    for child in children:
+        with suppress(FileNotFoundError):
+            if entry := _entry(child, child.stat(follow_symlinks=False), settled):
+                yield child, entry
 
 
 def _entry(child: os.DirEntry[str], status: os.stat_result, settled: int) -> Entry | None:
     mode = stat.S_IMODE(status.st_mode)
     if stat.S_ISDIR(status.st_mode):
-        return Entry("folder", mode, UNLISTED, inode=status.st_ino)
+        return Entry("folder", mode, UNLISTED, modified=status.st_mtime_ns, inode=status.st_ino)
     if child.name == ".git":
         return None
     if stat.S_ISLNK(status.st_mode):

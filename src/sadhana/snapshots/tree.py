@@ -1,6 +1,7 @@
 """What a folder holds at one moment, and how two such records differ."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 
@@ -63,13 +64,20 @@ def differences(before: Tree, after: Tree) -> list[str]:
     )
 
 
-def names(paths: list[str], *trees: Tree) -> tuple[str, ...]:
-    """`paths` for people: no caches, and a folder, with its slash, only if nothing in it is named."""
-    entries = {path: next(tree[path] for tree in trees if path in tree) for path in paths}
+def notable(paths: Iterable[str], *trees: Tree) -> Tree:
+    """Those of `paths` that people care for: no caches, and a folder only if nothing in it is among them."""
+    entries = {path: next(tree[path] for tree in trees if path in tree) for path in sorted(paths)}
     entries = {path: entry for path, entry in entries.items() if not (entry.is_closed and entry.content == CACHE)}
     implied = {parent for path in entries for parent in parents(path)}
+    return {path: entry for path, entry in entries.items() if entry.kind != "folder" or path not in implied}
+
+
+def names(paths: Iterable[str], *trees: Tree) -> tuple[str, ...]:
+    """The notable paths as text. A folder ends with a slash."""
     return tuple(
-        f"{path or '.'}/" if entry.kind == "folder" else path
-        for path, entry in sorted(entries.items())
-        if entry.kind != "folder" or path not in implied
+        printable(path or ".") + "/" * (entry.kind == "folder") for path, entry in notable(paths, *trees).items()
     )
+
+
+def printable(path: str) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")
