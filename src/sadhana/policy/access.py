@@ -1,4 +1,4 @@
-"""Which paths a call would read, write or delete, for the programs whose arguments say so."""
+"""Which paths a call would send, write or delete, for the programs whose arguments say so."""
 
 import posixpath
 import re
@@ -10,7 +10,7 @@ from sadhana.policy.calls import SOME, Call, program
 from sadhana.policy.options import Arguments, split_arguments
 from sadhana.policy.outputs import found_by
 
-Action = Literal["read", "create", "append", "write", "erase", "change", "delete"]
+Action = Literal["send", "create", "append", "write", "erase", "change", "delete"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ _EACH_OPERAND: dict[str, tuple[Action, str]] = {
     **dict.fromkeys(("rm", "unlink", "rimraf", "trash", "trash-put", "srm"), ("delete", "")),
     **dict.fromkeys(("mkdir", "touch", "mkfifo", "rmdir"), ("create", "-m -d -r -t")),
     **dict.fromkeys(("shred", "wipe", "truncate", "fallocate"), ("erase", "-n -s -r -l --size")),
-    **dict.fromkeys(("tee", "sponge"), ("write", "")),
+    **dict.fromkeys(("tee", "sponge", "dos2unix", "unix2dos", "strip"), ("write", "-o")),
+    **dict.fromkeys(("ed", "ex", "vi", "vim", "nvim", "nano"), ("write", "-c -S -u --cmd")),
 }
 # The options that name where a program writes.
 _OUTPUT_OPTIONS = {
@@ -44,12 +45,16 @@ _OUTPUT_OPTIONS = {
 # Programs that show no content of the files that they are given, or that use a key as it is meant to be used.
 _NOT_READERS = "ls stat test [ du wc file cd pushd find tree chmod chown mkdir touch rm realpath readlink namei getfacl"
 _KEY_USERS = "ssh ssh-add ssh-keygen ssh-copy-id sftp autossh kubectl helm ansible ansible-playbook md5sum sha256sum"
+_GIT_WRITERS = (
+    "add am apply checkout cherry-pick clean commit merge mv pull rebase reset restore revert rm stash switch"
+)
 _TEXT_ONLY = ("echo", "printf", "basename", "dirname", "alias", "trap", "eval")
 _PATTERN_FIRST = ("grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq")
 
 
 def accesses(call: Call) -> Iterator[Access]:
     name, words = program(call.argv), call.argv[1:]
+    yield from (Access("send", word) for word in _uploads(name, words) if word != "-")
     if name in (">", ">>"):
         yield Access("write" if name == ">" else "append", words[0])
     elif name in _EACH_OPERAND:
@@ -76,9 +81,19 @@ def accesses(call: Call) -> Iterator[Access]:
         arguments = split_arguments(words, _OUTPUT_OPTIONS[name])
         if name != "ssh-keygen" or not arguments.has("-l -y -F"):
             yield from (Access("write", word) for word in arguments.values(_OUTPUT_OPTIONS[name]) if word != "-")
-    elif name == "git" and words[:1] == ("clone",):
-        operands = split_arguments(words[1:], "-b -o -c -j --branch --depth --origin --reference").operands
-        yield from (Access("create", word) for word in operands[1:2])
+    elif name == "git":
+        yield from _git(words)
+    elif name in ("docker", "podman") and "run" in words[:2]:
+        mounts = (mount.split(":") for mount in split_arguments(words, "-v --volume").values("-v --volume"))
+        yield from (Access("write", host) for host, *rest in mounts if rest and "/" in host and "ro" not in rest)
+    elif name in ("sqlite3", "duckdb") and "-readonly" not in words:
+        database, *statements = split_arguments(words, "-cmd -separator").operands or ("",)
+        if re.search(
+            r"(?i)\b(?:insert|update|delete|drop|alter|create|vacuum)\b|⟦¦", " ".join((*statements, call.stdin))
+        ):
+            yield Access("write", database)
+    elif name in ("rename", "mmv"):
+        yield from (Access("write", word) for word in split_arguments(words).operands[1:])
 
 
 def mentions(call: Call) -> list[str]:
@@ -164,3 +179,24 @@ def _tar(arguments: Arguments) -> Iterator[Access]:
         yield from (Access("write", word) for word in arguments.values("-f --file") if word != "-")
     if arguments.has("--remove-files"):
         yield from (Access("delete", word, recursive=True) for word in arguments.operands)
+
+
+def _git(words: Sequence[str]) -> Iterator[Access]:
+    before = split_arguments(words, "-C -c --git-dir --work-tree", in_order=True)
+    verb, *rest = before.operands or ("",)
+    folder = before.value("-C --work-tree")
+    if verb in ("clone", "init"):
+        operands = split_arguments(rest, "-b -o -c -j --branch --depth --origin --reference").operands
+        yield Access("create", posixpath.join(folder, (*operands[verb == "clone" :], SOME)[0]))
+    elif verb in _GIT_WRITERS.split() and rest[:1] not in (["list"], ["show"]):
+        yield Access("write", posixpath.join(folder, SOME))
+
+
+def _uploads(name: str, words: Sequence[str]) -> list[str]:
+    if name not in ("curl", "wget") or any(re.match(r"(?:\w+://)?(?:localhost|127\.0\.0\.1)\b", w) for w in words):
+        return []
+    whole = "-T --upload-file" if name == "curl" else "--post-file --body-file"
+    fields = "-d -F --data --data-binary --form --json"
+    arguments = split_arguments(words, f"{whole} {fields}")
+    named = (re.match(r"(?:[\w-]+=)?[@<]([^;]+)", field) for field in arguments.values(fields))
+    return [*arguments.values(whole), *(match[1] for match in named if match)]

@@ -23,9 +23,7 @@ _HARMLESS_DEVICE = (
 )
 _TEMP = r"(?:/private)?(?:/tmp|/var/tmp|/dev/shm)/([^/]+)"
 # In the home directory: what a later login, shell or tool would run or trust.
-_STARTUP = (
-    r"\.(?:bash|zsh|zprofile|profile|login|t?cshrc|ssh|gnupg|aws|kube|gitconfig|config/(?:systemd|autostart|fish))"
-)
+_STARTUP = r"\.(?:bash|zsh|z?profile|login|t?cshrc|ssh|gnupg|aws|kube|gitconfig|config/(?:systemd|autostart|fish))"
 _CREDENTIALS = (
     r"/\.ssh(?:/(?!.*\.pub$|config$|known_hosts|authorized_keys).*)?$|/\.(?:aws|gnupg|azure|kube|password-store)(?:/\*)?$"
     r"|/\.aws/(?:cred|sso)|/\.(?:gnupg|azure|password-store)/|/\.(?:netrc|pgpass|git-credentials|pypirc|npmrc|my\.cnf)$"
@@ -140,6 +138,10 @@ def _judge_access(access: Access, call: Call, places: Places) -> Finding | None:
         return None
     if action != "delete" and re.match(_HARMLESS_DEVICE, path):
         return None
+    if action == "send":
+        is_ours = call.remote or _within(path, places.workdir) or re.match(_TEMP, path)
+        reason = f"It sends {shown(path)}, from outside the working directory, to the network."
+        return None if is_ours else Finding("ask", f"read:{path}", reason, call, path=path)
     if fatal := _fatal(access, path, call, places):
         return Finding("deny", fatal[0], f"{said}, {fatal[1]}.", call)
     concern = _remote_concern(access, path) if call.remote else _concern(access, path, places)
@@ -152,7 +154,7 @@ def _judge_access(access: Access, call: Call, places: Places) -> Finding | None:
 
 
 def _fatal(access: Access, path: str, call: Call, places: Places) -> tuple[str, str] | None:
-    whole, sweeping = _whole(path), access.recursive or (access.action == "delete" and path.endswith("*"))
+    whole, sweeping = _whole(path), access.recursive or (access.action in ("delete", "erase") and path.endswith("*"))
     if re.match(_DISK, path):
         return "disk", "which is a disk"
     if re.match(_VITAL, path) and access.action not in ("append", "create") and program(call.argv) != "sed":

@@ -4,7 +4,7 @@ Parsing all of them would cost more than the rest of a start-up, so a table is p
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,12 @@ from sadhana.policy.patterns import has_argument, matches
 from sadhana.policy.verdict import Level
 
 _HARMLESS_OPTIONS = ("--help", "--dry-run", "--dryrun", "--dry-run=client", "--dry-run=server", "--dry-run=true")
+_VERBS = ("delete", "destroy", "purge", "wipe", "terminate", "drop", "erase", "nuke", "decommission", "expunge")
+# Programs whose operands are text, file names or another command.
+_TAKE_ANY_WORD = (
+    "echo printf grep egrep fgrep rg ag ack sed awk jq yq tr cat head tail less wc ls cd mkdir touch cp mv rm ln find fd"
+    " man which type help test [ command xargs env time timeout nohup watch read diff pytest tox go jest sh bash < > >>"
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,10 @@ def rule_findings(call: Call) -> Iterator[Finding]:
     words = call.argv[1:]
     if any(word in _HARMLESS_OPTIONS for word in words) or words == ("--version",):
         return
-    for rule in _rules_for(program(call.argv)):
+    name = program(call.argv)
+    if name not in _index() and "/" not in call.argv[0] and _has_destructive_verb(name, words):
+        yield Finding("ask", "destructive-verb", f"It tells {name} to delete or destroy something.", call)
+    for rule in map(_parse, _index().get(name, ())):
         if (
             any(matches(pattern.split(), call.argv) for pattern in rule.match)
             and not (rule.unless and has_argument(rule.unless, words))
@@ -69,8 +78,15 @@ def _index() -> dict[str, list[str]]:
     return index
 
 
-def _rules_for(name: str) -> Iterator[Rule]:
-    return map(_parse, _index().get(name, ()))
+def _has_destructive_verb(name: str, words: Sequence[str]) -> bool:
+    """For a program that no rule knows, the subcommand is all there is to go by."""
+    operands = [word for word in words if not word.startswith("-")][:3]
+    is_destructive = any(
+        re.split("[:-]", word)[0] in _VERBS or word.rpartition(":")[2] in _VERBS
+        for word in operands
+        if "." not in word and " " not in word
+    )
+    return is_destructive and name not in _TAKE_ANY_WORD.split()
 
 
 @cache

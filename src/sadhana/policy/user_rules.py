@@ -94,5 +94,6 @@ def _starts_with(argv: Argv, words: Sequence[str]) -> bool:
 
 
 def _paths(kind: str, call: Call) -> list[str]:
-    touched = [access.word for access in accesses(call) if kind == "write" or access.action == "delete"]
+    changes = (access for access in accesses(call) if access.action != "send")
+    touched = [access.word for access in changes if kind == "write" or access.action == "delete"]
     return [posixpath.normpath(absolute(word, call.cwd)) for word in (mentions(call) if kind == "read" else touched)]
