@@ -158,8 +158,9 @@ class Shell:
                 process, identity, source.fileno(), lambda chunk: relay.append(log, chunk), timeout, cancelled
             )
             if not is_open:
-                with suppress(BrokenPipeError):
+                with suppress(OSError):
                     standby.stdin.write(b"\n")
+                    fcntl.flock(log, fcntl.LOCK_UN)  # Another thread's child may hold a copy for a moment.
             return code
 
     def _settle(self, step: str) -> None:
