@@ -12,11 +12,16 @@ from sadhana.core.errors import CancelledError, SadhanaError, suggest
 
 # Each heading of the help lists commands and their modules. `sadhana NAME` runs `NAME_command` there.
 SECTIONS = {
-    "One task": {"run": "run", "chat": "chat", "undo": "undo", "demo": "demo"},
+    "One task": {
+        "run": "run",
+        "chat": "chat",
+        **dict.fromkeys(("history", "diff", "undo", "notes"), "history"),
+        "demo": "demo",
+    },
     "Agents": {
         "start": "start",
         **dict.fromkeys(("list", "status", "log", "wait"), "inspect"),
-        **dict.fromkeys(("pause", "resume", "stop", "wake", "set"), "control"),
+        **dict.fromkeys(("pause", "resume", "stop", "wake", "set", "remove"), "control"),
         **dict.fromkeys(("approvals", "approve", "deny"), "approvals"),
         "tui": "tui",
         "daemon": "daemon",
@@ -28,9 +33,7 @@ SECTIONS = {
         "models": "models",
         "keys": "keys",
         "policy": "policy",
-        "doctor": "doctor",
-        "backup": "backup",
-        "completion": "completion",
+        **dict.fromkeys(("doctor", "backup", "completion"), "upkeep"),
         "worker": "worker",
         "migrate": "migrate",
     },

@@ -165,6 +165,7 @@ class Recall:
 class Learn:
     type: ClassVar = "learn"
     text: str
+    lesson_id: int | None = None
 
 
 @dataclass(frozen=True)

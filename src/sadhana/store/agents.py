@@ -25,6 +25,7 @@ class Options:
     sense: str = ""
     stable_for: float = 0
     cron: str = ""
+    timezone: str = ""
     watch: tuple[str, ...] = ()
     protect: tuple[str, ...] = ()
     notify: tuple[str, ...] = ()

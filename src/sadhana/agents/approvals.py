@@ -1,0 +1,72 @@
+"""An agent's side of approvals: ask, wait without holding anything up, and use a yes once."""
+
+from sadhana.agents.cycle import Cycle
+from sadhana.core.events import Command, Event, Refusal, ToolUse
+from sadhana.core.text import visible
+from sadhana.loop.task import Halt, Question
+from sadhana.shell.grants import granted
+from sadhana.store import approvals
+from sadhana.store.approvals import Approval
+
+
+def is_waiting(cycle: Cycle) -> bool:
+    """Whether a request is unanswered. If so, the agent's reason says which."""
+    pending = [one for one in approvals.open_for(cycle.db, cycle.agent.id) if one.state == "pending"]
+    if pending:
+        cycle.explain(_waiting_for(pending[0].id))
+    return bool(pending)
+
+
+def decide(cycle: Cycle, question: Question) -> bool:
+    """A person's answer to this very command, place and access. Without one, store the request and end the run."""
+    db, verdict = cycle.db, question.verdict
+    with db.transaction():
+        for earlier in approvals.open_for(db, cycle.agent.id):
+            if earlier.command != question.command:
+                continue
+            shown = (earlier.cwd, earlier.writes, earlier.unconfined)
+            if earlier.state == "denied":
+                return False
+            if earlier.state == "approved" and shown == (str(question.cwd), verdict.writes, verdict.unconfined):
+                return True
+            approvals.mark(db, earlier.id, "closed")
+        number = approvals.add(
+            db,
+            agent_id=cycle.agent.id,
+            command=question.command,
+            source=question.source,
+            cwd=str(question.cwd),
+            reason=verdict.reason,
+            writes=verdict.writes,
+            unconfined=verdict.unconfined,
+            created_at=cycle.now(),
+        )
+        how = f"Run `sadhana approve {number}` or `sadhana deny {number}`."
+        access = describe_access(question.command, verdict.writes, verdict.unconfined)
+        cycle.alert(
+            "warning", f"needs approval {number}", f"{visible(question.command)}\n\n{verdict.reason} {access}\n{how}"
+        )
+    raise Halt("blocked", _waiting_for(number))
+
+
+def spend(cycle: Cycle, answered: list[Approval], event: Event | None) -> None:
+    """Close a yes in the commit that journals its use, so that no crash can make it count twice."""
+    for approval in answered:
+        is_command = isinstance(event, Command | Refusal) and event.command == cycle.kit.mask(approval.command)
+        is_tool = isinstance(event, ToolUse) and approval.command.startswith(f"{event.name} ")
+        if approval.state == "approved" and (is_command or is_tool):
+            approvals.mark(cycle.db, approval.id, "closed")
+
+
+def describe_access(command: str, writes: tuple[str, ...], unconfined: bool) -> str:
+    if unconfined:
+        return "It would run outside the sandbox."
+    return (
+        f"It could also write to {visible(', '.join(map(str, granted(command, writes))))}."
+        if writes
+        else "It would run inside the sandbox."
+    )
+
+
+def _waiting_for(number: int) -> str:
+    return f"waiting for approval {number}"

@@ -1,0 +1,229 @@
+"""One cycle of one agent. It knows no engine: whoever calls `run_cycle` is told when to call it again."""
+
+import errno
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from sadhana.agents.schedule import next_wake
+from sadhana.core.clock import Clock
+from sadhana.core.errors import CancelledError, DiskFullError, NotFoundError, SadhanaError, StoreError
+from sadhana.core.events import Command, Event, Notice, Sense, ToolUse
+from sadhana.core.text import clean, clip
+from sadhana.loop.journal import masked
+from sadhana.loop.task import Kit, Tool
+from sadhana.store import agents, alerts, approvals, journal
+from sadhana.store.agents import ACTIVE, ENDED, Agent, State
+from sadhana.store.database import Database
+
+AlertKind = Literal["failure", "success", "warning"]
+
+RECENT_CHECKS = 30
+MARKS = {"ok": "+", "failing": "x", "unknown": "?"}
+_POLL_SECONDS = 0.1
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What the cycles of one process share.
+
+    job_for      the job of an agent's `kind`, which does the cycle's work
+    tools_for    the tools that a repair gets besides the shell
+    observe      an observation made in code, for an agent that watches Sadhana's own data
+    slots        bounds how many agents think or act at once
+    """
+
+    db: Database
+    clock: Clock
+    job_for: Callable[[str], Callable[["Cycle"], None]]
+    kit_for: Callable[[Agent], Kit]
+    tools_for: Callable[["Cycle"], AbstractContextManager[Sequence[Tool]]]
+    observe: Callable[[Agent], str | None]
+    slots: threading.Semaphore
+
+
+class SupersededError(Exception):
+    """A newer cycle of this agent has begun, so this one may write nothing more."""
+
+
+class Cycle:
+    """A job's hold on its agent for one cycle. `scratch` and what `note` is given are stored by each `save`."""
+
+    def __init__(self, runtime: Runtime, agent: Agent, stopping: Callable[[], bool]) -> None:
+        self.runtime, self.agent, self.db, self.now = runtime, agent, runtime.db, runtime.clock
+        self.scratch = dict(agent.scratch)
+        self.woken = self.scratch.get("wakes", 0) != agent.wakes
+        self.revised = self.scratch.get("revision", 0) != agent.revision
+        self.scratch.update(wakes=agent.wakes, revision=agent.revision)
+        self._stopping = stopping
+        self._columns: dict[str, Any] = {}
+        self._reason = ""
+        self._wake_by: int | None = None
+        self._polled, self._overtaken = time.monotonic(), False
+
+    @cached_property
+    def kit(self) -> Kit:
+        return self.runtime.kit_for(self.agent)
+
+    def cancelled(self) -> bool:
+        """Whether a person changed the agent, or the engine is stopping. Cheap enough to ask all the time."""
+        if time.monotonic() - self._polled > _POLL_SECONDS:
+            row = agents.counters(self.db, self.agent.id)
+            self._overtaken = (row["epoch"], row["revision"]) != (self.agent.epoch, self.agent.revision)
+            self._polled = time.monotonic()
+        return self._overtaken or self._stopping()
+
+    def fence(self, event: Event | None = None) -> None:
+        """Inside a transaction: refuse any write of a superseded cycle, and an intent that a person overtook."""
+        row = agents.counters(self.db, self.agent.id)
+        if row["epoch"] != self.agent.epoch:
+            raise SupersededError
+        if isinstance(event, Command | ToolUse) and (row["revision"] != self.agent.revision or self._stopping()):
+            raise CancelledError
+
+    def note(self, **columns: Any) -> None:
+        """Set columns of the agent, such as `last_result` or `progress`."""
+        self._columns.update(columns)
+
+    def explain(self, reason: str) -> None:
+        """Say what a running agent is waiting for. It holds until the next cycle ends."""
+        self._reason = reason
+
+    def wake_in(self, seconds: float) -> None:
+        """Wake no later than this, whatever the schedule says."""
+        when = self.now() + int(seconds * 1000)
+        self._wake_by = min(when, self._wake_by or when)
+
+    def save(self, event: Event | None = None) -> None:
+        """Commit the cycle's state, with `event` if one is given."""
+        with self.db.transaction():
+            self.fence(event)
+            agents.change(self.db, self.agent.id, **self._columns, scratch=self.scratch, updated_at=self.now())
+            if event:
+                journal.append(self.db, masked(event, self._mask), self.now(), agent_id=self.agent.id)
+
+    def sensed(self, sense: Sense, news: str = "") -> None:
+        """Note an observation. It is journaled only if its health or `news` changed, so quiet cycles add no rows."""
+        recent = (self.agent.recent + MARKS[sense.health])[-RECENT_CHECKS:]
+        self.note(health=sense.health, last_sense=clip(self._mask(sense.text), 2000), recent=recent)
+        if self.scratch.get("sensed") != [sense.health, news]:
+            self.scratch["sensed"] = [sense.health, news]
+            self.save(sense)
+
+    def alert(self, kind: AlertKind, headline: str, details: str = "") -> None:
+        """Queue an alert for each address, in one commit with the state that says it was sent."""
+        agent = self.agent
+        title = clean(self._mask(f"{agent.label} {headline}"))
+        body = clean(self._mask(f"{clip(agent.goal, 300)}\nin {agent.cwd}\n\n{clip(details, 1500)}".strip()))
+        kit = self._kit_if_usable()
+        with self.db.transaction():
+            self.save(Notice(f"{title}.", "info" if kind == "success" else "warning"))
+            for url in dict.fromkeys((*agent.options.notify, *(kit.settings.alerts.urls if kit else ()))):
+                alerts.add(self.db, url, kind, title, body, self.now())
+
+    def alert_once(self, key: str, headline: str, details: str = "") -> None:
+        """A warning that is not repeated until `rearm` is called with its key."""
+        if key not in (told := self.scratch.get("told", [])):
+            self.scratch["told"] = [*told, key]
+            self.alert("warning", headline, details)
+
+    def rearm(self, *keys: str) -> None:
+        self.scratch["told"] = [key for key in self.scratch.get("told", []) if key not in keys]
+
+    def end(self, state: State, reason: str, details: str = "", *, alert: bool = True) -> None:
+        """Leave the agent done, failed or paused, unless a person has changed it meanwhile."""
+        with self.db.transaction():
+            if agents.counters(self.db, self.agent.id)["revision"] != self.agent.revision:
+                raise CancelledError
+            self.save(None if alert else Notice(f"{self.agent.label} is {state}: {reason}."))
+            agents.change(self.db, self.agent.id, state=state, reason=self._mask(reason), next_wake=None)
+            if state in ENDED:
+                approvals.close_all(self.db, self.agent.id)
+            if alert:
+                verb = {"paused": "is paused and needs you", "failed": "has failed"}.get(state, "is done")
+                self.alert("success" if state == "done" else "warning", f"{verb}: {reason}", details)
+
+    @contextmanager
+    def slot(self) -> Iterator[None]:
+        """Wait for a turn to think or act."""
+        while not self.runtime.slots.acquire(timeout=1):
+            if self.cancelled():
+                raise CancelledError
+        try:
+            yield
+        finally:
+            self.runtime.slots.release()
+
+    def close(self, finished: bool) -> int | None:
+        """Store the cycle's end, and return the next wake. What a person set meanwhile stands."""
+        now = self.now()
+        with self.db.transaction(durable=False):
+            self.fence()
+            agent = agents.get(self.db, self.agent.id)
+            self.note(cycle_ended_at=now, iterations=agent.iterations + finished)
+            wake = agent.next_wake
+            if agent.state in ACTIVE and finished and agent.wakes == self.agent.wakes:
+                wake = next_wake(agent, now)
+                wake = min(wake, self._wake_by or wake)
+                self.note(next_wake=wake, reason=self._mask(self._reason))
+            self.save()
+        return wake
+
+    def _kit_if_usable(self) -> Kit | None:
+        """An agent whose folder or settings are broken must still be able to say so."""
+        try:
+            return self.kit
+        except SadhanaError:
+            return None
+
+    def _mask(self, text: str) -> str:
+        return kit.mask(text) if text and (kit := self._kit_if_usable()) else text
+
+
+def run_cycle(runtime: Runtime, agent_id: int, stopping: Callable[[], bool] = lambda: False) -> int | None:
+    """Run the agent's cycle if it is due, and return when it wakes next: None if it is paused or has ended.
+
+    Only a `StoreError` escapes. The agent is then still due, so the engine should wait before it calls again.
+    """
+    db, now = runtime.db, runtime.clock()
+    with db.transaction(durable=False):
+        row = agents.counters(db, agent_id)
+        wake: int | None = row["next_wake"]
+        if wake is None or wake > now:
+            return wake
+        agents.change(db, agent_id, epoch=row["epoch"] + 1, state="running", cycle_started_at=now)
+        cycle = Cycle(runtime, agents.get(db, agent_id), stopping)
+    try:
+        return cycle.close(finished=_do_job(cycle))
+    except SupersededError:
+        return agents.get(db, agent_id).next_wake
+
+
+def _do_job(cycle: Cycle) -> bool:
+    try:
+        if not os.path.isdir(cycle.agent.cwd):
+            raise NotFoundError(f"Its directory {cycle.agent.cwd} is gone. Put it back, or stop the agent.")
+        cycle.runtime.job_for(cycle.agent.kind)(cycle)
+        cycle.rearm("broken")
+    except CancelledError:
+        return False
+    except (StoreError, SupersededError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise DiskFullError(f"A file cannot be written: {error}. Make room.") from error
+        if not isinstance(error, SadhanaError) and "broken" not in cycle.scratch.get("told", []):
+            log.exception("The cycle of agent %d failed.", cycle.agent.id)
+        problem = str(error) or repr(error)
+        cycle.sensed(Sense(problem), problem)
+        cycle.explain(problem)
+        cycle.alert_once("broken", "cannot do its work", problem)
+    return True

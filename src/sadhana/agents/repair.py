@@ -1,0 +1,169 @@
+"""Run the loop for an agent: within its budget, with its approvals, and carried on after an interruption."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from sadhana.agents import approvals
+from sadhana.agents.budget import EXHAUSTED, Meter
+from sadhana.agents.cycle import Cycle
+from sadhana.core.clock import DAY_MS
+from sadhana.core.errors import CancelledError
+from sadhana.core.events import Command, Event, Learn, Output, Result
+from sadhana.core.text import clip, one_line
+from sadhana.loop.hands import Hands
+from sadhana.loop.journal import Journal
+from sadhana.loop.solve import open_work, solve
+from sadhana.loop.task import Hooks, Task
+from sadhana.memory.lessons import overused
+from sadhana.models.choose import is_paid
+from sadhana.store import approvals as requests
+from sadhana.store import journal, lessons
+
+
+def agent_task(cycle: Cycle, **changes: Any) -> Task:
+    """A task with the agent's goal and limits."""
+    agent, settings = cycle.agent, cycle.kit.settings
+    task = Task(
+        agent.goal,
+        agent.realm,
+        protect=agent.options.protect,
+        max_steps=agent.max_turns,
+        max_errors=settings.task.max_errors,
+        timeout=agent.options.timeout or settings.task.timeout,
+        seconds=settings.agents.cycle_time,
+    )
+    return replace(task, **changes)
+
+
+def is_interrupted(cycle: Cycle) -> bool:
+    """Whether a run was left open by a crash, a pause or a request for approval. `repair` carries it on."""
+    return "run" in cycle.scratch
+
+
+def recover(cycle: Cycle) -> None:
+    """Before sensing: wait for the command that a crash left running, or read the result that it left."""
+    if is_interrupted(cycle):
+        open_work(cycle.kit, agent_task(cycle), Hooks(on_commit=cycle.fence), cycle.scratch["run"])
+
+
+def abandon(cycle: Cycle) -> None:
+    """Close the open run and its requests, which are no longer wanted."""
+    if is_interrupted(cycle):
+        hooks = Hooks(on_commit=cycle.fence)
+        run = Journal(cycle.kit, hooks, cycle.scratch.pop("run"))
+        run.change(outcome="stopped")
+        Hands(cycle.kit, agent_task(cycle), hooks, run).seal()
+    requests.close_all(cycle.db, cycle.agent.id)
+
+
+def repair(cycle: Cycle, task: Task, hooks: Hooks | None = None) -> Result:
+    """Work on `task`. Of `hooks`, `guard`, `verify`, `tools`, `first`, `cancelled` and `before_call` are used.
+
+    The outcome is `blocked` while an approval is awaited (see `approvals.is_waiting`) or a daily cap is reached.
+    Raises `CancelledError` if the cycle was interrupted.
+    """
+    hooks = hooks or Hooks()
+    with cycle.slot(), cycle.runtime.tools_for(cycle) as tools:
+        run_id, task = _open_run(cycle, task)
+        extra = tools if task.shell else ()
+        result = solve(cycle.kit, task, _agent_hooks(cycle, replace(hooks, tools=(*hooks.tools, *extra))), run_id)
+    cycle.note(last_result=clip(f"{result.outcome}: {result.answer or result.reason}", 2000), acted_at=cycle.now())
+    if result.interrupted:
+        raise CancelledError
+    if not approvals.is_waiting(cycle):
+        del cycle.scratch["run"]
+    _warn(cycle, result)
+    cycle.save()
+    return result
+
+
+def steps_of(cycle: Cycle, result: Result) -> list[tuple[Command, Output]]:
+    """What a repair ran, over all the cycles that it took."""
+    return Journal(cycle.kit, Hooks(), result.id).steps()
+
+
+def had_no_model(result: Result) -> bool:
+    """Whether the repair ended because the model was out of reach or of budget, which is no fault of the repair."""
+    return result.outcome == "error" or (result.outcome == "blocked" and result.reason.startswith(EXHAUSTED))
+
+
+def metered(cycle: Cycle, hooks: Hooks) -> Hooks:
+    """`hooks` with the agent's budget around each model call."""
+    meter = Meter(cycle, cycle.kit.model is not None and is_paid(cycle.agent.model, cycle.kit.settings))
+
+    def before_call(tokens: int) -> None:
+        hooks.before_call(tokens)
+        meter.reserve(tokens)
+
+    return replace(hooks, before_call=before_call, after_call=meter.settle)
+
+
+def _open_run(cycle: Cycle, task: Task) -> tuple[int, Task]:
+    agent = cycle.agent
+    if is_interrupted(cycle):
+        run_id = cycle.scratch["run"]
+        return run_id, replace(task, goal="") if journal.run_entries(cycle.db, run_id) else task
+    with cycle.db.transaction():
+        run_id = journal.add_run(cycle.db, one_line(cycle.kit.mask(task.goal)), agent.cwd, cycle.now(), agent.id)
+        cycle.scratch["run"] = run_id
+        cycle.save()
+    return run_id, task
+
+
+def _agent_hooks(cycle: Cycle, hooks: Hooks) -> Hooks:
+    answered = requests.open_for(cycle.db, cycle.agent.id)
+    approved = [one for one in answered if one.state == "approved"]
+    news = [
+        f"A person has refused this, so find another way: {one.command}" for one in answered if one.state == "denied"
+    ]
+    news += [
+        f"A person has approved this call, so make it again: {one.command}" for one in approved if one.source == "tool"
+    ]
+
+    def on_commit(event: Event | None) -> None:
+        cycle.fence(event)
+        approvals.spend(cycle, answered, event)
+
+    return replace(
+        metered(cycle, hooks),
+        emit=_follow(cycle),
+        cancelled=lambda: cycle.cancelled() or hooks.cancelled(),
+        steering=lambda: [news.pop() for _ in range(len(news))],
+        approve=lambda question: approvals.decide(cycle, question),
+        on_commit=on_commit,
+        first=(*((one.command, "model") for one in approved if one.source == "model"), *hooks.first),
+    )
+
+
+def _follow(cycle: Cycle) -> Callable[[Event], None]:
+    def follow(event: Event) -> None:
+        if isinstance(event, Command):
+            cycle.note(last_action=clip(event.command, 2000))
+            cycle.save()
+        elif isinstance(event, Learn) and event.lesson_id:
+            _warn_of_overuse(cycle, event.lesson_id)
+
+    return follow
+
+
+def _warn_of_overuse(cycle: Cycle, lesson_id: int) -> None:
+    """At most once a week for a lesson, since the cause may take days to mend."""
+    lesson, warned = lessons.get(cycle.db, lesson_id), cycle.scratch.get("overused", {})
+    if lesson and overused(lesson, cycle.now()) and cycle.now() - warned.get(str(lesson_id), 0) > 7 * DAY_MS:
+        cycle.scratch["overused"] = {**warned, str(lesson_id): cycle.now()}
+        details = (
+            f"It hides a cause that is worth finding.\nFailure: {lesson.symptom}\nFix: {'; '.join(lesson.commands)}"
+        )
+        cycle.alert("warning", f"needs lesson {lesson_id} over and over", details)
+
+
+def _warn(cycle: Cycle, result: Result) -> None:
+    if had_no_model(result):
+        cycle.explain(result.reason)
+        key, headline = (
+            ("model", "cannot reach its model") if result.outcome == "error" else ("budget", "is out of budget")
+        )
+        cycle.alert_once(key, headline, f"{result.reason}\nIt goes on checking, and replays the lessons that it has.")
+    elif result.model_calls:
+        cycle.rearm("model", "budget")

@@ -1,0 +1,95 @@
+"""What an agent observes: its check, its sense command, or a sense command that its model writes once."""
+
+from dataclasses import dataclass
+
+from sadhana.agents.cycle import Cycle
+from sadhana.agents.repair import metered
+from sadhana.core.errors import ModelError
+from sadhana.core.events import Check, Notice, Refusal, Sense
+from sadhana.core.messages import Message, Request, ToolSpec
+from sadhana.core.redact import MASK
+from sadhana.loop.checks import probe
+from sadhana.loop.prompt import first_look
+from sadhana.loop.task import Halt, Hooks
+from sadhana.loop.view import CHARACTERS_PER_TOKEN
+from sadhana.memory.fingerprint import fingerprint
+
+SET_SENSE = ToolSpec(
+    "set_sense",
+    "Set the bash command that shows how the goal stands.",
+    {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]},
+)
+_ASK = (
+    "An agent keeps the user's goal. Give it one quick bash command that only reads, and whose output "
+    "changes when, and only when, the goal needs attention. Do not work on the goal."
+)
+_CANNOT_RUN = (None, 126, 127)
+
+
+@dataclass(frozen=True)
+class Observation:
+    """`fingerprint` is empty when the agent has nothing to observe with."""
+
+    sense: Sense
+    fingerprint: str
+
+
+def observe(cycle: Cycle) -> Observation:
+    options = cycle.agent.options
+    probes = [_probe(cycle, command) for command in (options.until or options.keep, options.sense) if command]
+    if not probes:
+        if (text := cycle.runtime.observe(cycle.agent)) is not None:
+            return Observation(Sense(text, 0, "ok"), fingerprint(text, 0))
+        probes = _own_probe(cycle)
+    if not probes:
+        return Observation(Sense(""), "")
+    verdict, text = probes[0], probes[-1].text
+    duration = sum(one.duration_ms for one in probes)
+    if verdict.exit_code is None:
+        return Observation(Sense(text, None, "unknown", verdict.command, duration), "timeout")
+    sense = Sense(text, verdict.exit_code, "ok" if verdict.passed else "failing", verdict.command, duration)
+    return Observation(sense, "".join(fingerprint(one.text, one.exit_code) for one in probes))
+
+
+def _probe(cycle: Cycle, command: str) -> Check:
+    return probe(cycle.kit, command, cycle.cancelled, cycle.agent.options.timeout)
+
+
+def _own_probe(cycle: Cycle) -> list[Check]:
+    """The model's sense command passes the policy each time. One that may not or cannot run is dropped."""
+    scratch, is_new = cycle.scratch, "sense" not in cycle.scratch
+    if is_new and (written := _write_sense(cycle)) is not None:
+        scratch["sense"] = written
+    if not (command := scratch.get("sense")):
+        return []
+    verdict = cycle.kit.judge(command, None)
+    check = _probe(cycle, command) if verdict.verdict == "allow" else None
+    if check is None or (is_new and check.exit_code in _CANNOT_RUN):
+        scratch["sense"] = ""
+        cycle.save(Refusal(command, f"Not used as the sense command. {check.text if check else verdict.reason}"))
+        return []
+    if is_new:
+        cycle.save(Notice(f"The model's sense command: {command}"))
+    return [check]
+
+
+def _write_sense(cycle: Cycle) -> str | None:
+    """The model's command, empty if it gives none, or None if it could not be asked."""
+    kit, hooks, reply = cycle.kit, metered(cycle, Hooks()), None
+    if kit.model is None:
+        return None
+    goal = kit.mask(f"Goal: {cycle.agent.goal}\n\n{first_look(kit.workdir, cycle.agent.goal, small=True)}")
+    request = Request((Message("system", _ASK), Message("user", goal)), (SET_SENSE,), must_call=True)
+    try:
+        with cycle.slot():
+            model = kit.model()
+            hooks.before_call(len(_ASK + goal) // CHARACTERS_PER_TOKEN)
+            try:
+                reply = model.complete(request, hooks.emit, cycle.cancelled)
+            finally:
+                hooks.after_call(reply)
+    except (Halt, ModelError):
+        return None  # the repair that follows meets the same obstacle, and reports it
+    cycle.save(reply)
+    command = str(reply.calls[0].arguments.get("command", "")).strip() if reply.calls else ""
+    return "" if MASK in kit.mask(command) else command

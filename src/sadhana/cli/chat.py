@@ -1,0 +1,71 @@
+"""`sadhana chat`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from sadhana.cli.common import directory_option, open_app, say, workdir
+from sadhana.cli.options import command_option
+
+
+@click.command("chat", context_settings={"help_option_names": ["-h", "--help"]})
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False))
+@click.option("--plain", is_flag=True, help="A line prompt, task after task. The default without a terminal.")
+@click.option("--model", metavar="ID", default="", help="The model. See `sadhana models`.")
+@command_option("--check", "Tried when the model says that it has finished.")
+@click.option("--resume", type=int, metavar="ID", help="Carry on an earlier conversation.")
+@click.option("--yes", "-y", is_flag=True, help="With --plain: approve what the policy asks about.")
+@directory_option
+def chat_command(folder: str | None, plain: bool, model: str, check: str, resume: int | None, yes: bool) -> int:
+    """Work with a model, one task after another.
+
+    \b
+    Example:
+      sadhana chat ~/project
+    """
+    cwd = workdir(folder)
+    if plain or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return _plain(cwd, model, check, resume, yes)
+    from sadhana.tui.chat import run_chat
+
+    run_chat(open_app(), cwd, model=model, check=check, resume=resume)
+    return 0
+
+
+def _plain(cwd: Path, model: str, check: str, run_id: int | None, yes: bool) -> int:
+    """A line is a task, `!` runs a command, and `exit` or the end of the input leaves."""
+    from sadhana.cli.printer import Printer
+    from sadhana.cli.terminal import confirm, terminal_hooks
+    from sadhana.core.errors import CancelledError, ModelError
+    from sadhana.service.tasks import TaskOptions, new_run, run_by_hand, run_task
+
+    app, options, exit_code = open_app(), TaskOptions(model=model, check=check), 0
+    while (line := _read_line()) not in (None, "exit", "quit", "/exit", "/quit"):
+        if not (line and line.lstrip("!")):
+            continue
+        run_id = run_id or new_run(app, cwd, line)
+        with terminal_hooks(app, cwd, Printer(), yes) as hooks:
+            if line.startswith("!"):
+                try:
+                    run_by_hand(app, run_id, line[1:], options, hooks)
+                except CancelledError:
+                    say("Interrupted.", err=True)
+                continue
+            result = run_task(app, line, run_id, options, hooks, confirm=confirm)
+        exit_code = ModelError.exit_code if result.outcome == "error" else 0
+        if exit_code:
+            say(f"sadhana: {result.reason}", err=True)
+    return exit_code
+
+
+def _read_line() -> str | None:
+    if not sys.stdin.isatty():
+        line = sys.stdin.buffer.readline()
+        return line.decode("utf-8-sig", errors="replace").strip() if line else None
+    import readline  # noqa: F401 - gives input() its history and editing
+
+    try:
+        return input("› ").strip()
+    except EOFError:
+        return None

@@ -1,0 +1,140 @@
+"""`sadhana pause`, `resume`, `stop`, `wake`, `set` and `remove`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sadhana.cli.common import F, answer, directory_option, duration, json_option, open_app
+from sadhana.cli.options import COUNT
+
+if TYPE_CHECKING:
+    from sadhana.service.app import App
+    from sadhana.store.agents import Agent
+
+_ALL_APPLIES_TO = {
+    "pause": ("pending", "running"),
+    "resume": ("paused",),
+    "stop": ("pending", "running", "paused"),
+    "remove": ("done", "failed"),
+}
+
+
+def _one_or_all(command: F) -> F:
+    command = directory_option(json_option(command))
+    command = click.option("--all", "every", is_flag=True, help="Every agent that this applies to.")(command)
+    return click.argument("agent", metavar="[ID]", required=False)(command)
+
+
+@click.command("pause")
+@_one_or_all
+def pause_command(agent: str | None, every: bool, as_json: bool) -> None:
+    """Pause an agent before its next command.
+
+    \b
+    Example:
+      sadhana pause --all
+    """
+    from sadhana.service.control import pause_agent
+
+    _apply(pause_agent, agent, every, as_json)
+
+
+@click.command("resume")
+@_one_or_all
+def resume_command(agent: str | None, every: bool, as_json: bool) -> None:
+    """Let a paused agent go on.
+
+    \b
+    Example:
+      sadhana resume 1
+    """
+    from sadhana.service.control import resume_agent
+
+    _apply(resume_agent, agent, every, as_json)
+
+
+@click.command("stop")
+@click.option("--reason", metavar="TEXT", help="Why, for the record.")
+@click.option("--failed", is_flag=True, help="Leave it `failed`, and not `done`.")
+@_one_or_all
+def stop_command(agent: str | None, every: bool, reason: str | None, failed: bool, as_json: bool) -> None:
+    """End an agent for good, before its next command.
+
+    \b
+    Example:
+      sadhana stop 1 --reason "the service is retired"
+    """
+    from sadhana.service.control import stop_agent
+
+    _apply(lambda app, key: stop_agent(app, key, success=not failed, reason=reason), agent, every, as_json)
+
+
+@click.command("remove")
+@_one_or_all
+def remove_command(agent: str | None, every: bool, as_json: bool) -> None:
+    """Delete an ended agent and its history. Its lessons stay.
+
+    \b
+    Example:
+      sadhana remove --all
+    """
+    from sadhana.service.control import remove_agent
+
+    _apply(remove_agent, agent, every, as_json, "is removed")
+
+
+@click.command("wake")
+@click.argument("agent", metavar="ID")
+@directory_option
+@json_option
+def wake_command(agent: str, as_json: bool) -> None:
+    """Have an agent run a cycle now.
+
+    \b
+    Example:
+      sadhana wake tests
+    """
+    from sadhana.service.control import wake_agent
+
+    _apply(wake_agent, agent, False, as_json, "is due now")
+
+
+@click.command("set")
+@click.argument("agent", metavar="ID")
+@click.option("--goal", metavar="TEXT", help="A new goal. The cycle in progress ends.")
+@click.option("--model", metavar="ID", help="A new model, or none.")
+@click.option("--interval", type=duration, metavar="T", help="A new interval, in place of any cron schedule.")
+@click.option("--max-turns", type=COUNT, metavar="N", help="The most model calls a cycle.")
+@directory_option
+@json_option
+def set_command(agent: str, as_json: bool, **changes: Any) -> None:
+    """Change an agent's goal, model, interval or turns.
+
+    \b
+    Example:
+      sadhana set 1 --interval 10m --model qwen3.5:4b
+    """
+    from sadhana.service.control import set_agent
+
+    _apply(lambda app, key: set_agent(app, key, **changes), agent, False, as_json, "is changed")
+
+
+def _apply(
+    change: Callable[["App", int | str], "Agent"], key: str | None, every: bool, as_json: bool, said: str = ""
+) -> None:
+    from sadhana.service.control import parting_words
+    from sadhana.service.status import agent_json, list_agents
+
+    if (key is None) != every:
+        raise click.UsageError("Name one agent, or give --all.")
+    app, verb = open_app(), str(click.get_current_context().command.name)
+    listed = list_agents(app)["sadhanas"] if every else []
+    keys = [one["id"] for one in listed if one["state"] in _ALL_APPLIES_TO[verb]] if key is None else [key]
+    shown, lines = [], []
+    for agent in (change(app, one) for one in keys):
+        note = parting_words(app, agent) if verb == "stop" else ""
+        shown.append(agent_json(app, agent) | ({"note": note} if note else {}))
+        lines.append(f"{agent.label} {said or 'is ' + agent.state}. {note}".rstrip())
+    data = {"count": len(shown), "sadhanas": shown} if every else shown[0]
+    answer(as_json, data, "\n".join(lines) or f"There is no agent to {verb}.")

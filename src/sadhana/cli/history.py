@@ -1,0 +1,110 @@
+"""`sadhana history`, `diff`, `undo` and `notes`."""
+
+import time
+
+import click
+
+from sadhana.cli.common import answer, directory_option, json_option, open_app, print_json, print_table, say, workdir
+from sadhana.cli.options import COUNT
+from sadhana.core.errors import SadhanaError
+from sadhana.core.text import one_line
+
+
+@click.command("history")
+@click.option("--limit", "-n", type=COUNT, default=20, metavar="N", help="Show this many.  [default: 20]")
+@directory_option
+@json_option
+def history_command(limit: int, as_json: bool) -> None:
+    """List this directory's tasks and repairs.
+
+    \b
+    Example:
+      sadhana history -n 5
+    """
+    from sadhana.service.history import list_tasks
+
+    tasks = list_tasks(open_app(), workdir(), limit)
+    if as_json or not tasks:
+        answer(as_json, {"count": len(tasks), "tasks": tasks}, "No task has run in this directory.")
+        return
+    rows = [
+        [
+            task["id"],
+            time.strftime("%b %d %H:%M", time.localtime(task["updated_at"] / 1000)),
+            task["outcome"] or "unfinished",
+            task["agent_id"] or "",
+            task["title"],
+        ]
+        for task in tasks
+    ]
+    print_table(["ID", "WHEN", "OUTCOME", "AGENT", "TASK"], rows)
+
+
+@click.command("diff")
+@click.argument("task", metavar="[ID]", type=int, required=False)
+@directory_option
+@json_option
+def diff_command(task: int | None, as_json: bool) -> None:
+    """Show the file changes of the last task or repair.
+
+    \b
+    Example:
+      sadhana diff
+    """
+    from sadhana.service.history import task_diff
+
+    diff = task_diff(open_app(), workdir(), task)
+    answer(as_json, {"diff": diff}, diff.rstrip("\n"))
+
+
+@click.command("undo")
+@click.argument("task", metavar="[ID]", type=int, required=False)
+@click.option("--force", is_flag=True, help="Also overwrite what was changed since.")
+@directory_option
+@json_option
+def undo_command(task: int | None, force: bool, as_json: bool) -> None:
+    """Take back the file changes of the last task or repair.
+
+    Run it again to go further back.
+
+    \b
+    Example:
+      sadhana undo
+    """
+    from sadhana.service.history import undo_task
+
+    done = undo_task(open_app(), workdir(), task, force=force)
+    if as_json:
+        print_json(done)
+    else:
+        labels = {"restored": "restored", "removed": "removed", "lost": "too large to restore", "kept": "left in place"}
+        say(f"Task {done['id']}, in {done['workdir']}:")
+        for key, label in labels.items():
+            for path in done[key]:
+                say(f"  {label}: {path}")
+    if done["conflicts"]:
+        names = one_line(", ".join(done["conflicts"]), 400)
+        raise SadhanaError(f"Left alone, because they were changed since: {names}. --force overwrites them.")
+
+
+@click.command("notes")
+@click.option("--edit", is_flag=True, help="Open them in your editor.")
+@directory_option
+@json_option
+def notes_command(edit: bool, as_json: bool) -> None:
+    """Show the working notes that each task here begins with.
+
+    \b
+    Example:
+      sadhana notes --edit
+    """
+    from sadhana.service.history import project_notes
+
+    app, cwd = open_app(), workdir()
+    if edit:
+        try:
+            click.edit(filename=project_notes(app, cwd)["path"])
+        except click.ClickException as error:
+            raise SadhanaError(f"{error.message}. Set EDITOR.") from None
+    notes = project_notes(app, cwd)
+    answer(as_json, notes, f"{notes['text'] or 'No notes yet.'}\n\n({notes['path']})")

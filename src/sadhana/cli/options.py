@@ -1,0 +1,43 @@
+"""Options that tasks and agents share."""
+
+from collections.abc import Callable
+
+import click
+
+from sadhana.cli.common import F, duration
+
+COUNT = click.IntRange(1, 1_000_000)
+
+
+def command_option(name: str, meaning: str) -> Callable[[F], F]:
+    """A shell command. An empty one, as an unset variable gives, would be a check that always passes."""
+
+    def not_empty(context: click.Context, _: click.Parameter, value: str | None) -> str:
+        if value is not None and not value.strip():
+            raise click.BadParameter("The command is empty.")
+        return value or ""
+
+    return click.option(name, metavar="CMD", callback=not_empty, help=meaning)
+
+
+def work_options(command: F) -> F:
+    """What the model may do, and for how long."""
+    for option in reversed(
+        [
+            click.option("--model", metavar="ID", help="The model. See `sadhana models`."),
+            click.option("--realm", metavar="NAME", help="The realm of its memories.  [default: the project's]"),
+            click.option(
+                "--timeout", type=duration, metavar="T", help="The time limit of each command.  [default: 60]"
+            ),
+            click.option("--protect", multiple=True, metavar="GLOB", help="Files that must not change. Repeatable."),
+            click.option("--allow", multiple=True, metavar="RULE", help="Commands that need no approval. Repeatable."),
+            click.option(
+                "--allow-write", multiple=True, metavar="PATH", help="Let commands write here too. Repeatable."
+            ),
+            click.option(
+                "--tool", "tools", multiple=True, metavar="GLOB", help="Offer just these extra tools. Repeatable."
+            ),
+        ]
+    ):
+        command = option(command)
+    return command

@@ -1,0 +1,60 @@
+"""`sadhana run`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sadhana.cli.common import directory_option, json_option, open_app, say, workdir
+from sadhana.cli.options import COUNT, command_option, work_options
+from sadhana.core.errors import CancelledError, ModelError
+
+EXIT_CODES = {"verified": 0, "unverified": 0, "stopped": 1, "blocked": 3}
+
+
+@click.command("run")
+@click.argument("task", required=False)
+@command_option("--until", "Done the moment CMD exits 0. Tried first, and after each command.")
+@command_option("--check", "Tried when the model says that it has finished. A failure sends it back to work.")
+@work_options
+@click.option("--max-steps", type=COUNT, metavar="N", help="The most model calls.  [default: 30]")
+@click.option("--max-errors", type=COUNT, metavar="N", help="The most wasted turns in a row.  [default: 4]")
+@click.option("--yes", "-y", is_flag=True, help="Approve what the policy asks about. What it denies stays denied.")
+@click.option("--resume", type=int, metavar="ID", help="Carry on an earlier task. TASK, if given, is added to it.")
+@click.option("--image", "images", multiple=True, type=click.Path(path_type=Path), help="Show the model an image.")
+@directory_option
+@json_option
+def run_command(
+    task: str | None, yes: bool, resume: int | None, images: tuple[Path, ...], as_json: bool, **given: Any
+) -> int:
+    """Do one task in this terminal.
+
+    Only a check makes the result `verified`.
+
+    \b
+    Example:
+      sadhana run "fix the failing test" --until "pytest -q" --protect "tests/**"
+    """
+    from sadhana.cli.printer import Printer, print_event_json
+    from sadhana.cli.terminal import confirm, terminal_hooks
+    from sadhana.service.inputs import load_image
+    from sadhana.service.tasks import TaskOptions, resume_task, run_task
+
+    if task is None and resume is None:
+        raise click.UsageError("Say what to do: give a TASK in quotes, or --resume ID.")
+    cwd, app = workdir(), open_app()
+    options = TaskOptions(**{name: value for name, value in given.items() if value})
+    pictures = tuple(map(load_image, images))
+    with terminal_hooks(app, cwd, print_event_json if as_json else Printer(), yes) as hooks:
+        agree = (lambda question: True) if yes else confirm
+        if resume is None:
+            result = run_task(app, task or "", cwd, options, hooks, images=pictures, confirm=agree)
+        else:
+            result = resume_task(app, resume, task or "", options, hooks, images=pictures, confirm=agree)
+    if result.interrupted:
+        raise CancelledError(f"Interrupted. `sadhana run --resume {result.id}` carries on.")
+    if result.outcome == "error":
+        raise ModelError(result.reason)
+    if result.outcome == "blocked":
+        say(f"To approve it, run `sadhana run --resume {result.id}` on a terminal, or with --yes.", err=True)
+    return EXIT_CODES[result.outcome]

@@ -1,0 +1,82 @@
+"""A task's contact with the person at the terminal: questions, and Ctrl-C."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
+
+import click
+
+from sadhana.cli.common import say
+from sadhana.core.events import Emit
+from sadhana.core.text import visible
+from sadhana.loop.task import Hooks, Question
+from sadhana.service.app import App
+from sadhana.service.tasks import Answer, approver
+
+_ANSWERS: dict[str, Answer] = {"o": "once", "y": "once", "a": "always", "n": "no"}
+
+
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def confirm(question: str) -> bool:
+    """Without a terminal there is nobody to ask, and the command itself was the request."""
+    if not is_interactive():
+        return True
+    with _plain_ctrl_c():
+        return click.confirm(question, default=True, err=True)
+
+
+@contextmanager
+def terminal_hooks(app: App, cwd: Path, emit: Emit, yes: bool) -> Iterator[Hooks]:
+    """The first Ctrl-C ends the task in good order. A second one does not wait."""
+    signals: list[int] = []
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        signals.append(number)
+        if len(signals) > 1 and number == signal.SIGINT:
+            raise KeyboardInterrupt
+
+    def ask(question: Question) -> Answer:
+        try:
+            return "once" if yes else _ask(app, question) if is_interactive() else "no"
+        except click.Abort:
+            signals.append(signal.SIGINT)
+            return "no"
+
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) != signal.SIG_IGN]
+    earlier = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, *numbers)}
+    try:
+        yield Hooks(emit, cancelled=lambda: bool(signals), abort=lambda: bool(signals), approve=approver(app, cwd, ask))
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def _ask(app: App, question: Question) -> Answer:
+    from sadhana.agents.approvals import describe_access
+
+    verdict = question.verdict
+    say(f"$ {visible(app.mask(question.command))}", err=True, bold=True, fg="yellow")
+    access = describe_access(question.command, verdict.writes, verdict.unconfined)
+    say(f"  {app.mask(verdict.reason)} {access}", err=True)
+    if verdict.rule:
+        say(f"  'always' allows this in this directory from now on: {visible(verdict.rule)}", err=True, dim=True)
+    with _plain_ctrl_c():
+        while True:
+            typed = click.prompt("Run it? [o]nce, [a]lways, [n]o", default="no", err=True).strip().lower()
+            if answer := _ANSWERS.get(typed[:1]):
+                return answer
+
+
+@contextmanager
+def _plain_ctrl_c() -> Iterator[None]:
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, earlier)

@@ -1,0 +1,88 @@
+"""The engine of one machine: run each agent's cycle when the store says that it is due."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from sadhana.agents.cycle import Runtime, run_cycle
+from sadhana.core.errors import StoreError
+from sadhana.store import agents
+
+POLL_SECONDS = 0.05
+STORE_RETRY_SECONDS = 5
+# At most this many cycles are under a second old. Older ones are waiting on something, and hold nobody up.
+STARTING_AT_ONCE = 8
+
+log = logging.getLogger(__name__)
+
+
+class Scheduler:
+    """Owns a thread for each cycle in progress. A sleeping agent costs one index entry."""
+
+    def __init__(self, runtime: Runtime, stop: threading.Event, on_store_error: Callable[[StoreError], None]) -> None:
+        self._runtime, self._stop, self._on_store_error = runtime, stop, on_store_error
+        self._running: dict[int, tuple[threading.Thread, float]] = {}
+        self._cycle_ended = threading.Event()
+
+    def run(self) -> None:
+        """Start cycles until `stop` is set."""
+        while not self._stop.is_set():
+            try:
+                self._cycle_ended.wait(self._start_due(self._runtime.clock()))
+                self._cycle_ended.clear()
+            except StoreError as error:
+                self._store_failed(error)
+
+    def run_once(self) -> None:
+        """Run one cycle of each agent that is due now, and wait for them all."""
+        left = [agent_id for agent_id, _ in agents.due(self._runtime.db, self._runtime.clock(), 2**31)]
+        while (left or self._running) and not self._stop.is_set():
+            for _ in range(min(self._room(), len(left))):
+                self._start(left.pop(0))
+            time.sleep(0.01)
+
+    def wait(self, seconds: float) -> None:
+        """Give the cycles in progress time to end. A command that outlasts it is adopted by the next daemon."""
+        deadline = time.monotonic() + seconds
+        for thread, _ in self._running.values():
+            thread.join(max(0, deadline - time.monotonic()))
+
+    def _start_due(self, now: int) -> float:
+        """Returns the seconds until there may be more to do."""
+        room = self._room()
+        soon = agents.due(self._runtime.db, now + int(POLL_SECONDS * 1000), len(self._running) + room)
+        for agent_id, when in [entry for entry in soon if entry[0] not in self._running][:room]:
+            if when > now:
+                return (when - now) / 1000
+            self._start(agent_id)
+        return POLL_SECONDS
+
+    def _room(self) -> int:
+        self._running = {agent_id: entry for agent_id, entry in self._running.items() if entry[0].is_alive()}
+        young = sum(time.monotonic() - started < 1 for _, started in self._running.values())
+        return max(0, STARTING_AT_ONCE - young)
+
+    def _start(self, agent_id: int) -> None:
+        thread = threading.Thread(target=self._cycle, args=[agent_id], name=f"agent-{agent_id}", daemon=True)
+        try:
+            thread.start()
+        except RuntimeError:
+            log.warning("No thread could be started for agent %d: the user's process limit is reached.", agent_id)
+            self._stop.wait(STORE_RETRY_SECONDS)
+        else:
+            self._running[agent_id] = (thread, time.monotonic())
+
+    def _cycle(self, agent_id: int) -> None:
+        try:
+            run_cycle(self._runtime, agent_id, self._stop.is_set)
+        except StoreError as error:
+            self._store_failed(error)
+        except Exception:
+            log.exception("The cycle of agent %d could not be stored.", agent_id)
+            self._stop.wait(STORE_RETRY_SECONDS)
+        self._cycle_ended.set()
+
+    def _store_failed(self, error: StoreError) -> None:
+        self._on_store_error(error)
+        self._stop.wait(STORE_RETRY_SECONDS)

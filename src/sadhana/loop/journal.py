@@ -1,0 +1,73 @@
+"""A run's events: masked, committed, then shown."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar, cast
+
+from sadhana.core.events import Command, Event, Output, Prompt, Refusal, Reply, ToolResult, ToolUse, from_json, to_json
+from sadhana.loop.task import Hooks, Kit
+from sadhana.store import journal as rows
+
+E = TypeVar("E", bound=Event)
+
+
+class Journal:
+    def __init__(self, kit: Kit, hooks: Hooks, run_id: int) -> None:
+        self._kit, self._hooks = kit, hooks
+        self.run = rows.get_run(kit.db, run_id)
+        self.events: list[Event] = [entry.event for entry in rows.run_entries(kit.db, run_id)]
+
+    def record(self, event: E) -> E:
+        """Commit `event` and return it as it was stored. An intent waits for the disk, with all before it."""
+        kit = self._kit
+        event = masked(event, kit.mask)
+        with kit.db.transaction(durable=not isinstance(event, Reply | Output)):
+            self._hooks.on_commit(event)
+            rows.append(kit.db, event, kit.clock(), run_id=self.run.id, agent_id=self.run.agent_id)
+        self.events.append(event)
+        self._hooks.emit(event)
+        return event
+
+    def change(self, **columns: Any) -> None:
+        with self._kit.db.transaction(durable=False):
+            self._hooks.on_commit(None)
+            rows.change_run(self._kit.db, self.run.id, updated_at=self._kit.clock(), **columns)
+        self.run = replace(self.run, **columns)
+
+    def of_task(self) -> list[Event]:
+        """The events of the newest task, from its prompt on."""
+        starts = [n for n, event in enumerate(self.events) if isinstance(event, Prompt) and not event.steering]
+        return self.events[starts[-1] :] if starts else []
+
+    def commands(self) -> set[str]:
+        """The commands that the newest task has started."""
+        return {event.command for event in self.of_task() if isinstance(event, Command)}
+
+    def steps(self) -> list[tuple[Command, Output]]:
+        """The newest task's commands that have a result."""
+        events = [event for event in self.of_task() if isinstance(event, Command | Output)]
+        pairs = zip(events, events[1:], strict=False)  # noqa: RUF007
+        return [(a, b) for a, b in pairs if isinstance(a, Command) and isinstance(b, Output)]
+
+    def unfinished(self) -> Command | ToolUse | None:
+        """The intent that a crash left without a result."""
+        for event in reversed(self.events):
+            if isinstance(event, Command | ToolUse):
+                return event
+            if isinstance(event, Output | ToolResult | Refusal):
+                break
+        return None
+
+
+def masked(event: E, mask: Callable[[str], str]) -> E:
+    return cast(E, from_json(_mask_texts(to_json(event), mask)))
+
+
+def _mask_texts(value: Any, mask: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return mask(value.encode(errors="replace").decode()) if value else value
+    if isinstance(value, dict):
+        return {key: item if key in ("type", "base64") else _mask_texts(item, mask) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_mask_texts(item, mask) for item in value]
+    return value

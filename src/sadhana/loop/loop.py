@@ -1,0 +1,145 @@
+"""The loop: think, act, check, until there is an outcome. Every job that uses a model's hands runs this one."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NoReturn
+
+from sadhana.core.clock import format_duration
+from sadhana.core.errors import CancelledError, ContextOverflowError
+from sadhana.core.events import Check, Delta, Event, Nudge, Prompt, Refusal, Reply
+from sadhana.core.messages import Message, Request
+from sadhana.core.text import plural
+from sadhana.loop import coach
+from sadhana.loop.checks import check_claim, check_until, violations
+from sadhana.loop.hands import Hands
+from sadhana.loop.journal import Journal
+from sadhana.loop.prompt import system_prompt
+from sadhana.loop.task import Halt, Hooks, Kit, Task
+from sadhana.loop.view import CHARACTERS_PER_TOKEN, View
+from sadhana.models.base import Model
+
+
+@dataclass(frozen=True)
+class Work:
+    """One task in progress."""
+
+    kit: Kit
+    task: Task
+    hooks: Hooks
+    journal: Journal
+    hands: Hands
+
+    @property
+    def has_until(self) -> bool:
+        return bool(self.task.until or self.hooks.verify)
+
+
+def run_loop(work: Work, model: Model) -> NoReturn:
+    """Let the model work. Every ending is a `Halt`, whether it comes from here, a tool or a hook."""
+    task, journal = work.task, work.journal
+    view = View(journal.events)
+    work.hands.output_limit = min(model.profile.context // 4, 16_000)
+    errors = 0
+    for _ in _turns(task):
+        for text in work.hooks.steering():
+            journal.record(Prompt(text, steering=True))
+        reply = think(work, model, view)
+        if reply.unreadable:
+            journal.record(Nudge(f"Your last reply could not be used: {reply.unreadable} Try again."))
+            trouble = "the model's replies could not be read"
+        elif reply.calls:
+            trouble = "" if act(work, reply, model.profile.small) else "the model's commands were refused"
+        else:
+            settle_claim(work, reply.text)
+            trouble = "the model says that it has finished, but the check fails"
+        errors = errors + 1 if trouble else 0
+        if errors >= task.max_errors:
+            raise Halt("stopped", f"{trouble} ({plural(errors, 'time')} in a row)", reply.text)
+    raise Halt("stopped", f"the limit of {plural(task.max_steps, 'step')} was reached")
+
+
+def think(work: Work, model: Model, view: View) -> Reply:
+    """One model call, with the history compacted first if it nears the window, and again if the server objects."""
+    hooks, profile = work.hooks, model.profile
+    system = Message("system", system_prompt(work.task, profile))
+    specs = work.hands.specs(profile.small)
+    fixed = (len(system.content) + sum(len(str(spec)) for spec in specs)) // CHARACTERS_PER_TOKEN
+    room = profile.context - profile.max_output - fixed
+    view.messages()
+    if view.tokens() > room * 0.9 and (compaction := view.compaction(room // 3)):
+        work.journal.record(compaction)
+    while True:
+        if hooks.cancelled():
+            raise CancelledError
+        request = Request(
+            (system, *view.messages()), specs, must_call=work.has_until, temperature=work.task.temperature
+        )
+        try:
+            return ask(work, model, request, fixed + view.tokens())
+        except ContextOverflowError:
+            if not (compaction := view.compaction(view.tokens() // 3)):
+                raise
+            work.journal.record(compaction)
+
+
+def ask(work: Work, model: Model, request: Request, estimate: int) -> Reply:
+    """Call the model within the budget. The reply is returned as it came, since the journal's copy is masked."""
+    hooks, reply = work.hooks, None
+
+    def pass_on(event: Event) -> None:
+        if isinstance(event, Delta):
+            hooks.emit(event)
+        else:
+            work.journal.record(event)
+
+    hooks.before_call(estimate)
+    try:
+        reply = model.complete(request, pass_on, hooks.cancelled)
+    finally:
+        hooks.after_call(reply)
+    work.journal.record(reply)
+    return reply
+
+
+def act(work: Work, reply: Reply, small: bool) -> bool:
+    """Carry out the reply's calls, with the check after each. Returns whether any of them ran."""
+    ran = False
+    for call in reply.calls[: work.task.max_steps]:
+        if work.hooks.cancelled():
+            raise CancelledError
+        if coach.is_stuck_on(call, work.journal.events, small):
+            work.journal.record(Refusal(str(call.arguments["command"]), coach.REPEATED, call.id))
+        elif not isinstance(work.hands.call(call), Refusal):
+            ran = True
+            finish_if_done(work)
+    return ran
+
+
+def finish_if_done(work: Work, answer: str = "") -> Check | None:
+    """End the task if `until` passes, and `check` too where there are both. Otherwise return what failed."""
+    parts = (work.kit, work.task, work.hooks, work.journal)
+    check = check_until(*parts)
+    if check and check.passed and (check := check_claim(*parts) or check).passed:
+        raise Halt("verified", "the check passes", answer)
+    return check
+
+
+def settle_claim(work: Work, answer: str) -> None:
+    """The model says that it has finished. End the task, or send it back to work."""
+    check = finish_if_done(work, answer) or check_claim(work.kit, work.task, work.hooks, work.journal)
+    if check is None:
+        if changed := violations(work.kit, work.task, work.journal):
+            raise Halt("stopped", f"a protected file changed: {', '.join(changed)}", answer)
+        raise Halt("unverified", "the model says that it has finished, and no check was given", answer)
+    if check.passed:
+        raise Halt("verified", "the check passes", answer)
+    work.journal.record(Nudge("The task is not finished until the check passes. Go on."))
+
+
+def _turns(task: Task) -> Iterator[int]:
+    start = time.monotonic()
+    for turn in range(task.max_steps):
+        if task.seconds and time.monotonic() - start > task.seconds:
+            raise Halt("stopped", f"the time limit of {format_duration(task.seconds)} was reached")
+        yield turn

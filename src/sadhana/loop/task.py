@@ -1,0 +1,113 @@
+"""What one task is given: its options, its collaborators, and the ways in which a caller takes part."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sadhana.core.clock import Clock
+from sadhana.core.events import Check, Emit, Event, Outcome, Reply, Source, ToolResult, ignore
+from sadhana.core.messages import Image, ToolSpec
+from sadhana.core.settings import Settings
+from sadhana.models.base import Model
+from sadhana.policy.verdict import Verdict
+from sadhana.shell.bash import Shell
+from sadhana.shell.sandbox import Sandbox
+from sadhana.store.database import Database
+
+
+@dataclass(frozen=True)
+class Task:
+    """An empty `goal` continues the run's last task.
+
+    `role` replaces the system prompt, and `context` is evidence that the model gets along with the goal.
+    `remember` lets the task recall memories, replay lessons and leave new ones.
+    Without `think`, it ends once the commands of `Hooks.first` have run.
+    """
+
+    goal: str
+    realm: str
+    until: str = ""
+    check: str = ""
+    protect: tuple[str, ...] = ()
+    max_steps: int = 30
+    max_errors: int = 4
+    timeout: float = 60
+    seconds: float | None = None
+    images: tuple[Image, ...] = ()
+    role: str = ""
+    context: str = ""
+    temperature: float | None = None
+    shell: bool = True
+    remember: bool = True
+    think: bool = True
+
+
+@dataclass(frozen=True)
+class Kit:
+    """The collaborators of work in one directory. `env` is what commands get; `model` is None for `none`."""
+
+    db: Database
+    clock: Clock
+    settings: Settings
+    workdir: Path
+    env: Mapping[str, str]
+    sandbox: Sandbox
+    mask: Callable[[str], str]
+    judge: Callable[[str, Shell | None], Verdict]
+    judge_tool: Callable[[str, Mapping[str, Any]], Verdict]
+    model: Callable[[], Model] | None
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool other than the shell. With `judged`, its calls pass the policy. `run` may raise `Halt`."""
+
+    spec: ToolSpec
+    run: Callable[[Mapping[str, Any]], ToolResult]
+    judged: bool = False
+    for_small_models: bool = True
+
+
+@dataclass(frozen=True)
+class Question:
+    """A command, or with the source `tool` a tool call, that needs a person's yes."""
+
+    command: str
+    cwd: Path
+    verdict: Verdict
+    source: str
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """How a front or an agent takes part in a task. `approve`, `before_call` and a tool may raise `Halt`.
+
+    cancelled   ends a model call or a check at once, and the task before its next step
+    abort       ends a running command too
+    guard       a verdict on top of the policy's; the stricter one holds
+    verify      a check in code, which takes the place of the command `until`
+    on_commit   runs inside the transaction of each write to the journal, and may veto it by raising
+    first       commands to run before anything else, such as one that was approved since the run last stopped
+    """
+
+    emit: Emit = ignore
+    cancelled: Callable[[], bool] = lambda: False
+    abort: Callable[[], bool] = lambda: False
+    steering: Callable[[], Sequence[str]] = tuple
+    approve: Callable[[Question], bool] = lambda question: False
+    guard: Callable[[str, Path], Verdict | None] = lambda command, cwd: None
+    verify: Callable[[], Check] | None = None
+    before_call: Callable[[int], None] = lambda estimated_tokens: None
+    after_call: Callable[[Reply | None], None] = lambda reply: None
+    on_commit: Callable[[Event | None], None] = lambda event: None
+    tools: Sequence[Tool] = ()
+    first: Sequence[tuple[str, Source]] = ()
+
+
+class Halt(Exception):  # noqa: N818 - an ending, not an error
+    """Ends a task with an outcome."""
+
+    def __init__(self, outcome: Outcome, reason: str, answer: str = "") -> None:
+        super().__init__(reason)
+        self.outcome, self.reason, self.answer = outcome, reason, answer

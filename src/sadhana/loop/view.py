@@ -1,0 +1,159 @@
+"""What the model sees: a pure function of the journal, which only grows between compactions."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sadhana.core import events as ev
+from sadhana.core.messages import Message
+from sadhana.core.text import clip, one_line
+
+CHARACTERS_PER_TOKEN = 3
+IMAGE_TOKENS = 800
+NOT_RUN = "This call was not run."
+
+
+class View:
+    """Folds each event once, so that a step costs the same however long the run is."""
+
+    def __init__(self, events: Sequence[ev.Event]) -> None:
+        self._events, self._folded = events, 0
+        self._messages: list[Message] = []
+        self._waiting: list[str] = []
+        self._task: list[Message] = []
+        self._command = ""
+        self._check = ""
+        self._characters = 0
+
+    def messages(self) -> tuple[Message, ...]:
+        for event in self._events[self._folded :]:
+            self._fold(event)
+        self._folded = len(self._events)
+        self._close_calls()
+        return tuple(self._messages)
+
+    def tokens(self) -> int:
+        """An estimate for the messages that were last returned."""
+        return self._characters // CHARACTERS_PER_TOKEN
+
+    def compaction(self, tokens: int) -> ev.Compaction | None:
+        """A compaction that leaves about `tokens` besides the task, or None if nothing more can go."""
+        room = tokens * CHARACTERS_PER_TOKEN
+        replies = [n for n, message in enumerate(self._messages) if message.role == "assistant"]
+        keep = sum(1 for n in replies[1:] if sum(map(_size, self._messages[n:])) <= room // 2)
+        return ev.Compaction(clip(summarise(self._events), room // 2), keep) if replies else None
+
+    def _fold(self, event: ev.Event) -> None:
+        match event:
+            case ev.Prompt():
+                message = Message("user", event.text, images=event.images)
+                self._task = [*self._task, message] if event.steering else [message]
+                self._check = ""
+                self._say(message)
+            case ev.Brief():
+                self._task.append(Message("user", event.text))
+                self._say(self._task[-1])
+            case ev.Reply() if not event.unreadable:
+                self._close_calls()
+                self._add(Message("assistant", event.text, event.calls))
+                self._waiting = [call.id for call in event.calls]
+            case ev.Command():
+                self._command = event.command
+            case ev.Output():
+                status = "timed out" if event.timed_out else f"exit code {_or_unknown(event.exit_code)}"
+                self._answer(event.call_id, f"[{status}]\n{event.text}".rstrip(), f"$ {self._command}")
+            case ev.Refusal():
+                self._answer(event.call_id, event.reason, f"$ {event.command}")
+            case ev.ToolResult():
+                self._answer(event.call_id, f"Error: {event.text}" if event.is_error else event.text, "", event)
+            case ev.Check() if not event.passed:
+                shown = "The check still fails." if event.text == self._check != "" else describe_check(event)
+                self._check = event.text
+                self._remark(shown)
+            case ev.Nudge():
+                self._say(Message("user", event.text))
+            case ev.Compaction():
+                self._compact(event)
+
+    def _answer(self, call_id: str, text: str, heading: str, result: ev.ToolResult | None = None) -> None:
+        images = result.images if result else ()
+        if call_id in self._waiting:
+            self._waiting.remove(call_id)
+            self._add(Message("tool", text, call_id=call_id, images=images))
+        else:
+            self._say(Message("user", f"{heading}\n{text}".strip(), images=images))
+
+    def _remark(self, text: str) -> None:
+        """Add to a tool's result where there is one, since a user's turn cannot come between two of them."""
+        if self._messages and self._messages[-1].role == "tool":
+            self._extend(Message("tool", text))
+        else:
+            self._say(Message("user", text))
+
+    def _say(self, message: Message) -> None:
+        self._close_calls()
+        if self._messages and self._messages[-1].role == "user":
+            self._extend(message)
+        else:
+            self._add(message)
+
+    def _close_calls(self) -> None:
+        for call_id in self._waiting:
+            self._add(Message("tool", NOT_RUN, call_id=call_id))
+        self._waiting = []
+
+    def _add(self, message: Message) -> None:
+        self._messages.append(message)
+        self._characters += _size(message)
+
+    def _extend(self, more: Message) -> None:
+        last = self._messages[-1]
+        self._messages[-1] = replace(
+            last, content=f"{last.content}\n\n{more.content}", images=last.images + more.images
+        )
+        self._characters += _size(more)
+
+    def _compact(self, event: ev.Compaction) -> None:
+        self._close_calls()
+        replies = [n for n, message in enumerate(self._messages) if message.role == "assistant"]
+        kept = self._messages[replies[-event.keep] :] if event.keep else []
+        self._messages, self._characters, self._check = [], 0, ""
+        for message in (*self._task, Message("user", event.summary)):
+            self._say(message)
+        for message in kept:
+            self._add(message)
+
+
+def describe_check(check: ev.Check) -> str:
+    status = "timed out" if check.exit_code is None else f"exit code {check.exit_code}"
+    return f"The check fails ({status}):\n{check.text}".rstrip(":\n")
+
+
+def summarise(events: Sequence[ev.Event], lines: int = 40) -> str:
+    """A record of the newest steps, made in code: it costs no model call and invents nothing."""
+    record: list[str] = []
+    failing = ""
+    for event in events[-lines * 6 :]:
+        match event:
+            case ev.Prompt():
+                record.append(f"User: {one_line(event.text, 200)}")
+            case ev.Command():
+                record.append(f"$ {one_line(event.command, 160)}")
+            case ev.ToolUse():
+                record.append(one_line(f"{event.name} {json.dumps(event.arguments)}", 160))
+            case ev.Output() if record:
+                record[-1] += f"  -> exit {_or_unknown(event.exit_code)} {one_line(event.text, 80)}"
+            case ev.Result() if event.answer:
+                record.append(f"You: {one_line(event.answer, 200)}")
+            case ev.Check():
+                failing = "" if event.passed else clip(describe_check(event), 400)
+    return "\n".join(["So far, in short:", *record[-lines:], failing]).rstrip()
+
+
+def _or_unknown(exit_code: int | None) -> str:
+    return "unknown" if exit_code is None else str(exit_code)
+
+
+def _size(message: Message) -> int:
+    calls = sum(len(str(call.arguments)) + 40 for call in message.calls)
+    return len(message.content.encode()) + calls + 15 + len(message.images) * IMAGE_TOKENS * CHARACTERS_PER_TOKEN

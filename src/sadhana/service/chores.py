@@ -1,0 +1,70 @@
+"""What a daemon or a worker does besides cycles."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import partial
+
+from sadhana.agents.alerts import deliver
+from sadhana.core.errors import SadhanaError
+from sadhana.engines.watch import Watcher
+from sadhana.service import disk
+from sadhana.service.app import App
+from sadhana.service.control import wake_agent
+from sadhana.service.tasks import expire_files
+from sadhana.store import journal
+
+EVENTS_KEPT = 10_000
+
+log = logging.getLogger(__name__)
+
+
+def start(app: App, stop: threading.Event) -> None:
+    """Give each chore a thread, so that a slow one holds up no other."""
+    watcher = Watcher(app.db, partial(wake_agent, app), app.settings.paths.private)
+    repeat(stop, 0.5, partial(deliver, app.db, app.clock))
+    repeat(stop, 0.25, partial(watcher.run, stop))
+    repeat(stop, 5, partial(disk.keep_reserve, app))
+    repeat(stop, 3600, partial(tidy, app))
+    if app.settings.alerts.heartbeat_url:
+        repeat(stop, app.settings.alerts.heartbeat_interval, partial(heartbeat, app))
+
+
+def run_once(app: App) -> None:
+    deliver(app.db, app.clock)
+    tidy(app)
+    if app.settings.alerts.heartbeat_url:
+        heartbeat(app)
+
+
+def repeat(stop: threading.Event, seconds: float, chore: Callable[[], object]) -> None:
+    """Do `chore` now and after each pause, in a thread. An error is logged when it first appears."""
+
+    def loop() -> None:
+        last_error = ""
+        while not stop.is_set():
+            try:
+                chore()
+                last_error = ""
+            except Exception as error:
+                if repr(error) != last_error and not stop.is_set():
+                    log.error("A chore failed: %s", error, exc_info=not isinstance(error, SadhanaError | OSError))
+                last_error = repr(error)
+            stop.wait(seconds)
+
+    threading.Thread(target=loop, daemon=True).start()
+
+
+def tidy(app: App) -> None:
+    journal.prune(app.db, EVENTS_KEPT)
+    expire_files(app)
+
+
+def heartbeat(app: App) -> None:
+    """Tell an outside service that the daemon lives. It is the silence that raises the alarm."""
+    from urllib.request import urlopen
+
+    try:
+        urlopen(app.settings.alerts.heartbeat_url, timeout=10).close()
+    except (OSError, ValueError) as error:
+        log.warning("The heartbeat was not delivered: %s", type(error).__name__)

@@ -1,0 +1,149 @@
+"""A person's changes to an agent. Each takes effect before the agent's next command."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sadhana.core.errors import SadhanaError, UsageError
+from sadhana.core.events import Notice
+from sadhana.core.text import clip
+from sadhana.models.choose import prepare
+from sadhana.service import engine
+from sadhana.service.app import App
+from sadhana.service.environments import settings_of
+from sadhana.service.inputs import check_count, check_text
+from sadhana.service.kit import NO_MODEL
+from sadhana.service.start import check_interval
+from sadhana.store import agents, approvals, journal
+from sadhana.store.agents import ACTIVE, ENDED, Agent
+
+Key = int | str
+
+
+def pause_agent(app: App, key: Key, reason: str = "paused by a person") -> Agent:
+    with _editing(app, key) as agent:
+        _require_unended(agent)
+        if agent.state in ACTIVE:
+            _change(app, agent, f"Paused: {reason}.", state="paused", reason=reason, next_wake=None, interrupt=True)
+    return agents.get(app.db, key)
+
+
+def resume_agent(app: App, key: Key, *, start_engine: bool = True) -> Agent:
+    """It checks at once, with its count of failed repairs cleared."""
+    agent = agents.get(app.db, key)
+    _require_unended(agent)
+    if start_engine:
+        engine.prepare_engine(app, agent.queue)
+    with _editing(app, key) as agent:
+        if agent.state == "paused":
+            _change(app, agent, "Resumed.", state="running", reason="", next_wake=app.clock(), interrupt=True)
+    return agents.get(app.db, key)
+
+
+def stop_agent(app: App, key: Key, *, success: bool = True, reason: str | None = None) -> Agent:
+    """End it for good. Stopping one that has ended changes nothing."""
+    reason = app.mask(check_text(reason, "reason")) if reason else "stopped by a person"
+    with _editing(app, key) as agent:
+        if agent.state not in ENDED:
+            state = "done" if success else "failed"
+            _change(app, agent, f"Stopped: {reason}.", state=state, reason=reason, next_wake=None, interrupt=True)
+            approvals.close_all(app.db, agent.id)
+    return agents.get(app.db, key)
+
+
+def parting_words(app: App, agent: Agent) -> str:
+    """What goes on after the agent has stopped, if anything does."""
+    if agent.kind != "shepherd":
+        return ""
+    from sadhana.service import shepherd
+
+    return shepherd.parting_words(app, agent)
+
+
+def wake_agent(app: App, key: Key) -> Agent:
+    """Ask for a cycle now. If one is in progress, another follows it."""
+    with _editing(app, key) as agent:
+        _require_unended(agent)
+        if agent.state == "paused":
+            raise SadhanaError(f"{agent.label} is paused. Run `sadhana resume {agent.id}`.")
+        agents.change(app.db, agent.id, next_wake=app.clock(), wakes=agent.wakes + 1)
+    return agents.get(app.db, key)
+
+
+def set_agent(
+    app: App,
+    key: Key,
+    *,
+    goal: str | None = None,
+    model: str | None = None,
+    interval: float | None = None,
+    max_turns: int | None = None,
+) -> Agent:
+    """A new goal or model interrupts the cycle in progress and starts another. A new interval replaces a cron."""
+    changes: dict[str, Any] = {}
+    if goal is not None:
+        changes["goal"] = check_text(goal, "goal")
+    if model is not None:
+        changes["model"] = _check_model(app, agents.get(app.db, key), check_text(model, "model"))
+    if interval is not None:
+        changes["interval_seconds"] = check_interval(interval)
+    if max_turns is not None:
+        changes["max_turns"] = check_count(max_turns, "max_turns")
+    if not changes:
+        raise UsageError("Nothing to set. Give --goal, --model, --interval or --max-turns.")
+    said = "Set " + ", ".join(f"{name} to {clip(str(value), 300)}" for name, value in changes.items())
+    interrupt = goal is not None or model is not None
+    with _editing(app, key) as agent:
+        _require_unended(agent)
+        if interval is not None:
+            changes["options"] = json.dumps(vars(agent.options) | {"cron": ""})
+        if agent.state in ACTIVE and interrupt:
+            changes["next_wake"] = app.clock()
+        elif interval is not None and agent.state in ACTIVE and agent.cycle_ended_at >= agent.cycle_started_at:
+            changes["next_wake"] = max(app.clock(), agent.cycle_ended_at + int(interval * 1000))
+        _change(app, agent, said, interrupt=interrupt, **changes)
+    return agents.get(app.db, key)
+
+
+def checkpoint_agent(app: App, key: Key, summary: str, status: str = "") -> Agent:
+    """Put a line of progress in the agent's history."""
+    text = app.mask(f"{status + ': ' if status else ''}{check_text(summary, 'summary')}")
+    with _editing(app, key) as agent:
+        _change(app, agent, f"Checkpoint: {text}", last_result=clip(text, 2000))
+    return agents.get(app.db, key)
+
+
+def remove_agent(app: App, key: Key) -> Agent:
+    """Delete an ended agent with its history. Its memories and lessons stay."""
+    with app.db.transaction():
+        agent = agents.get(app.db, key)
+        if agent.state not in ENDED:
+            raise SadhanaError(f"{agent.label} is {agent.state}. Run `sadhana stop {agent.id}` first.")
+        agents.remove(app.db, agent.id)
+    return agent
+
+
+@contextmanager
+def _editing(app: App, key: Key) -> Iterator[Agent]:
+    with app.db.transaction():
+        agent = agents.get(app.db, key)
+        yield agent
+    engine.announce(app, agent.id)
+
+
+def _change(app: App, agent: Agent, said: str, *, interrupt: bool = False, **columns: Any) -> None:
+    agents.change(app.db, agent.id, **columns, revision=agent.revision + interrupt, updated_at=app.clock())
+    journal.append(app.db, Notice(app.mask(said)), app.clock(), agent_id=agent.id)
+
+
+def _require_unended(agent: Agent) -> None:
+    if agent.state in ENDED:
+        raise SadhanaError(f"{agent.label} has ended ({agent.state}). Start a new one with `sadhana start`.")
+
+
+def _check_model(app: App, agent: Agent, model: str) -> str:
+    if model.lower() == NO_MODEL:
+        return NO_MODEL
+    prepare(model, settings_of(app, agent.environment), confirm=lambda question: True, emit=lambda event: None)
+    return model

@@ -1,0 +1,176 @@
+"""Run a task, carry one on, or add one to a conversation."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from sadhana.core.errors import SadhanaError, UsageError
+from sadhana.core.events import Output, Prompt, Refusal, Result
+from sadhana.core.messages import Image, Json
+from sadhana.core.text import one_line
+from sadhana.loop.solve import open_work, solve
+from sadhana.loop.task import Hooks, Kit, Question, Task
+from sadhana.memory.realms import realm_of
+from sadhana.models.choose import choose_model
+from sadhana.service.app import App
+from sadhana.service.inputs import check_count, check_directory, check_text
+from sadhana.service.kit import make_kit
+from sadhana.service.policy import make_policy
+from sadhana.shell.bash import sweep
+from sadhana.shell.process import Identity, identify, is_alive
+from sadhana.snapshots.history import expire
+from sadhana.store import approvals, journal
+from sadhana.store.journal import Run
+
+Answer = Literal["once", "always", "no"]
+
+SPOOL_SECONDS = 7 * 86_400
+FINISHED = ("verified", "unverified")
+
+
+@dataclass(frozen=True)
+class TaskOptions:
+    """What is left empty comes from the task that is carried on, or else from the settings."""
+
+    until: str = ""
+    check: str = ""
+    model: str = ""
+    realm: str = ""
+    max_steps: int = 0
+    max_errors: int = 0
+    timeout: float = 0
+    protect: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    allow_write: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+
+
+def new_run(app: App, cwd: Path, title: str) -> int:
+    return journal.add_run(app.db, one_line(app.mask(title)), str(check_directory(cwd)), app.clock())
+
+
+def run_task(
+    app: App,
+    goal: str,
+    where: Path | int,
+    options: TaskOptions | None = None,
+    hooks: Hooks | None = None,
+    *,
+    images: tuple[Image, ...] = (),
+    confirm: Callable[[str], bool] = lambda question: True,
+) -> Result:
+    """Run a task in the directory `where`, or in the run with that id, whose history and shell it shares.
+
+    In a run, an empty `goal` carries its last task on. `confirm` is asked before a model is downloaded.
+    """
+    options, hooks = options or TaskOptions(), hooks or Hooks()
+    run = None if isinstance(where, Path) else _own_run(app, where)
+    if run and not goal and run.task:
+        options = _inherit(run, options)
+    else:
+        goal = check_text(goal, "task")
+    cwd = check_directory(where if isinstance(where, Path) else Path(journal.get_run(app.db, where).cwd))
+    options = replace(options, model=choose_model(app.settings, options.model))
+    task = replace(_task(app, goal, cwd, options), images=images)
+    kit = _kit(app, cwd, options, hooks, confirm)
+    run_id = run.id if run else new_run(app, cwd, goal)
+    with _owning(app, run_id):
+        journal.change_run(app.db, run_id, task=vars(options))
+        result = solve(kit, task, hooks, run_id)
+    expire_files(app)
+    return result
+
+
+def resume_task(
+    app: App,
+    run_id: int,
+    text: str = "",
+    options: TaskOptions | None = None,
+    hooks: Hooks | None = None,
+    *,
+    images: tuple[Image, ...] = (),
+    confirm: Callable[[str], bool] = lambda question: True,
+) -> Result:
+    """`text` steers a task that is unfinished. After a finished one, it is the next task."""
+    run = _own_run(app, run_id)
+    if (text or images) and run.task and run.outcome not in FINISHED:
+        journal.append(app.db, Prompt(app.mask(text), steering=True, images=images), app.clock(), run_id=run_id)
+        text = ""
+    return run_task(app, text, run_id, options, hooks, images=images, confirm=confirm)
+
+
+def run_by_hand(app: App, run_id: int, command: str, options: TaskOptions, hooks: Hooks) -> Output | Refusal:
+    """Run what the user typed in the run's shell, where the model will see it."""
+    cwd = check_directory(Path(_own_run(app, run_id).cwd))
+    kit = _kit(app, cwd, options, hooks, lambda question: False)
+    with _owning(app, run_id):
+        hands = open_work(kit, _task(app, "", cwd, options), hooks, run_id).hands
+        try:
+            return hands.run(check_text(command, "command"), "user")
+        finally:
+            hands.seal()
+
+
+def approver(app: App, cwd: Path, ask: Callable[[Question], Answer]) -> Callable[[Question], bool]:
+    """The hook `approve`, from a front's way of asking. "always" holds for this directory from now on."""
+
+    def approve(question: Question) -> bool:
+        answer = ask(question)
+        if answer == "always" and question.verdict.rule:
+            approvals.allow_rule(app.db, str(cwd), question.verdict.rule)
+        return answer != "no"
+
+    return approve
+
+
+def expire_files(app: App) -> None:
+    sweep(app.settings.paths.spool, SPOOL_SECONDS)
+    expire(app.settings.paths.snapshots, app.settings.undo.keep)
+
+
+def _task(app: App, goal: str, cwd: Path, options: TaskOptions) -> Task:
+    defaults = app.settings.task
+    return Task(
+        goal,
+        options.realm or realm_of(cwd),
+        until=options.until and check_text(options.until, "--until command"),
+        check=options.check and check_text(options.check, "--check command"),
+        protect=options.protect,
+        max_steps=check_count(options.max_steps or defaults.max_steps, "max_steps"),
+        max_errors=check_count(options.max_errors or defaults.max_errors, "max_errors"),
+        timeout=options.timeout or defaults.timeout,
+    )
+
+
+def _kit(app: App, cwd: Path, options: TaskOptions, hooks: Hooks, confirm: Callable[[str], bool]) -> Kit:
+    make_policy(app.settings, cwd, options.allow)  # a bad rule is refused before the task is stored
+    allow, allow_write = options.allow, options.allow_write
+    return make_kit(app, cwd, options.model, allow=allow, allow_write=allow_write, confirm=confirm, emit=hooks.emit)
+
+
+def _inherit(run: Run, given: TaskOptions) -> TaskOptions:
+    earlier: Json = {name: tuple(value) if isinstance(value, list) else value for name, value in run.task.items()}
+    return replace(given, **{name: value for name, value in earlier.items() if not getattr(given, name)})
+
+
+def _own_run(app: App, run_id: int) -> Run:
+    run = journal.get_run(app.db, run_id)
+    if run.agent_id:
+        raise UsageError(f"Task {run_id} is a repair by agent {run.agent_id}. Run `sadhana wake {run.agent_id}`.")
+    if run.owner and is_alive(Identity(**run.owner)):
+        raise SadhanaError(f"Task {run_id} is at work in process {run.owner['pid']}. Wait for it, or interrupt it.")
+    return run
+
+
+@contextmanager
+def _owning(app: App, run_id: int) -> Iterator[None]:
+    with app.db.transaction(durable=False):
+        _own_run(app, run_id)
+        journal.change_run(app.db, run_id, owner=vars(identify(os.getpid())))
+    try:
+        yield
+    finally:
+        journal.change_run(app.db, run_id, owner={})
