@@ -2,7 +2,6 @@
 
 import os
 import random
-import re
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from sadhana.core.events import Emit, Notice, Reply
 from sadhana.core.messages import Json, Request, ToolCall
 from sadhana.models.base import CHARACTERS_PER_TOKEN, POLL_SECONDS, Cancelled, Completion, Route
 from sadhana.models.calls import UnreadableError, check_call
-from sadhana.models.faults import RejectedError, TransientError, UnreachableError, WindowError
+from sadhana.models.faults import NO_TOOLS, NO_VISION, RejectedError, TransientError, UnreachableError, WindowError
 from sadhana.models.ids import split_id
 from sadhana.models.images import without_images
 from sadhana.models.prices import ASSUMED_PRICES, assumed_cost, known_cost
@@ -26,8 +25,6 @@ from sadhana.models.reading import read_text, split_thought
 FIRST_WAIT_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 30
 MAX_RETRY_AFTER_SECONDS = 300
-_NO_TOOLS = r"(?i)not support (?:tool|function)|tools param requires|tool choice requires|support tool use"
-_NO_VISION = r"(?i)(?:image|vision|multimodal).{0,40}(?:not|only) supported|not (?:support|a) (?:image|vision|multi)"
 
 
 class Client:
@@ -110,9 +107,9 @@ class Client:
     def _adapt(self, said: str) -> bool:
         """Learn from a server that lacks tools or vision. Says whether another attempt would differ."""
         before = self.profile
-        if before.calls == "native" and re.search(_NO_TOOLS, said):
+        if before.calls == "native" and NO_TOOLS.search(said):
             self._learned["calls"] = "schema"
-        elif re.search(_NO_VISION, said):
+        elif NO_VISION.search(said):
             self._learned["vision"] = False
         return self.profile != before
 

@@ -35,15 +35,15 @@ _NAMED_OBJECT = re.compile(
 _XML_NAME = re.compile(
     rf"""<(?:function=|function name=|invoke name=)["']?{_NAME}["']?>|{_NAME}(?=\s*<(?:arg_key|/tool_call)>)"""
 )
-_XML_END = r"\s*</(?:function|invoke|tool_call)>"
-# A value ends only at a closing tag that the call's own syntax follows, so a command may hold such tags.
-_XML_ARGUMENT = re.compile(
-    rf"""\s*<parameter(?:=| name=)["']?{_NAME}["']?>(?:\r?\n)?(.*?)(?:\r?\n)?</parameter>"""
-    rf"""(?=\s*<parameter|{_XML_END}|\s*\Z)"""
-    rf"|\s*<arg_key>{_NAME}</arg_key>\s*<arg_value>(.*?)</arg_value>(?=\s*<arg_key>|{_XML_END}|\s*\Z)",
-    re.DOTALL,
+_XML_KEY = re.compile(rf"""\s*(?:<parameter(?:=| name=)["']?{_NAME}["']?>|<arg_key>{_NAME}</arg_key>\s*<arg_value>)""")
+_XML_END = (
+    r"\s*(?:\Z|</(?:function|invoke|tool_call)>"
+    r"(?=[ \t]*(?:[\r\n]|\Z|</?(?:\w+:)?(?:tool_call|function_calls)>|<function=|<invoke |<\|)))"
 )
-_XML_DONE = re.compile(rf"{_XML_END}|\s*\Z")
+# A value ends only at a closing tag that the call's own syntax follows, so a command may hold such tags.
+_XML_VALUE_MARK = re.compile(
+    rf"(?P<nested>\n[ \t]*<(?:parameter[= ]|arg_key>))|</(?:parameter|arg_value)>(?=\s*<(?:parameter|arg_key)|{_XML_END})"
+)
 _PYTHON_CALL = re.compile(rf"\s*(print\()?{_NAME}\(")
 
 
@@ -99,9 +99,20 @@ def _read_xml(text: str, at: int, tools: Sequence[ToolSpec]) -> Found | None:
         return None
     arguments: Json = {}
     at = head.end()
-    while match := _XML_ARGUMENT.match(text, at):
-        arguments[match[1] or match[3]] = match[2] if match[1] else match[4]
-        at = match.end()
-    if not _XML_DONE.match(text, at):
+    while key := _XML_KEY.match(text, at):
+        end = _xml_value_end(text, key.end())
+        arguments[key[1] or key[2]] = re.sub(r"\A\r?\n|\r?\n\Z", "", text[key.end() : end.start()])
+        at = end.end()
+    if not re.compile(_XML_END).match(text, at):
         raise LiteralError
     return [RawCall(head[1] or head[2], arguments)], at
+
+
+def _xml_value_end(text: str, at: int) -> re.Match[str]:
+    """A here-document may hold a whole call, whose closing tags are its own."""
+    depth = 0
+    for mark in _XML_VALUE_MARK.finditer(text, at):
+        depth += 1 if mark["nested"] else -1
+        if depth < 0:
+            return mark
+    raise LiteralError

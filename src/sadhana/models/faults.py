@@ -3,6 +3,8 @@
 import json
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from email.utils import mktime_tz, parsedate_tz
 
 from sadhana.core.errors import ContextOverflowError, ModelError
@@ -15,6 +17,8 @@ _OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 _WINDOW = re.compile(r"(?:n_ctx\W+|maximum context length is |context size \()(\d{4,8})")
+NO_TOOLS = re.compile(r"(?i)not support (?:tool|function)|tools param requires|tool choice.? requires|support tool use")
+NO_VISION = re.compile(r"(?i)(?:image|vision).{0,40}(?:not|only) supported|not (?:support|a) (?:image|vision|multi)")
 
 
 class TransientError(ModelError):
@@ -61,9 +65,19 @@ def classify(server: str, status: int, body: str, retry_after: str | None = None
     if status == 413 or (status != 429 and _OVERFLOW.search(body)):
         window = _WINDOW.search(body)
         return WindowError(f"The prompt does not fit the model's window. {message}", int(window[1]) if window else 0)
-    if (status in (408, 409, 429) or status >= 500) and status != 501 and "insufficient_quota" not in body:
+    lasting = status == 501 or "insufficient_quota" in body or NO_TOOLS.search(said) or NO_VISION.search(said)
+    if (status in (408, 409, 429) or status >= 500) and not lasting:
         return TransientError(message, _seconds(retry_after) if retry_after else None)
     return RejectedError(message, status, said)
+
+
+@contextmanager
+def expecting_shape() -> Iterator[None]:
+    """Decorates a function that picks a server's JSON apart."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError) as error:
+        raise TransientError("The server's reply is not in the format of a model server. Check its address.") from error
 
 
 def _explanation(body: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from sadhana.core.events import Emit, Notice
 from sadhana.core.messages import Message
@@ -23,10 +23,10 @@ def lift_images(messages: Sequence[Message]) -> Iterator[Message]:
 
 def without_images(model_id: str, messages: Sequence[Message], emit: Emit) -> tuple[Message, ...]:
     """Refuse an image that the user has just given. For any other, tell the model and the user that it is left out."""
-    last = messages[-1]
-    if last.images and last.role == "user":
+    newest = takewhile(lambda message: message.role != "assistant", reversed(messages))
+    if messages[-1].images and messages[-1].role == "user":
         raise NoVisionError(f"{model_id} cannot see images. Choose a model with vision, or leave the image out.")
-    if last.images:
-        emit(Notice(f"{model_id} cannot see images, so the tool's image was not shown to it.", "warning"))
+    if any(message.images for message in newest):
+        emit(Notice(f"{model_id} cannot see images, so one was not shown to it.", "warning"))
     note = "\n[An image is left out here, because you cannot see images.]"
     return tuple(replace(m, content=m.content + note, images=()) if m.images else m for m in messages)

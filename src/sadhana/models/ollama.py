@@ -7,7 +7,7 @@ from sadhana.core.events import Delta, Emit
 from sadhana.core.messages import Json, Message, Request
 from sadhana.models.addresses import ollama_url
 from sadhana.models.base import Cancelled, Completion, RawCall
-from sadhana.models.faults import RejectedError, TransientError
+from sadhana.models.faults import RejectedError, TransientError, expecting_shape
 from sadhana.models.images import lift_images
 from sadhana.models.openai_format import write_tools
 from sadhana.models.profiles import MIN_CONTEXT, Profile
@@ -19,6 +19,7 @@ SMALL_PARAMETERS = 3e9
 _BESIDE_OPTIONS = ("think", "keep_alive")
 
 
+@expecting_shape()
 def pulled_models(env: Mapping[str, str]) -> list[Json]:
     """Ollama's entries for the models that can chat."""
     listed = _server(env).fetch("/api/tags").get("models") or ()
@@ -42,6 +43,7 @@ class OllamaRoute:
         self._name = name
         self._server = _server(env)
 
+    @expecting_shape()
     def describe(self) -> Json:
         try:
             shown = self._server.fetch("/api/show", {"model": self._name})
@@ -112,6 +114,7 @@ def _message(message: Message, tool_names: Mapping[str, str]) -> Json:
     return written
 
 
+@expecting_shape()
 def _read_chunks(chunks: Iterable[Json], emit: Emit) -> Completion:
     text, reasoning = "", ""
     calls: list[RawCall] = []

@@ -8,7 +8,7 @@ from sadhana.core.messages import Json, Request
 from sadhana.core.paths import Paths
 from sadhana.models.addresses import OPENAI_URL, openai_url
 from sadhana.models.base import Cancelled, Completion
-from sadhana.models.faults import RejectedError
+from sadhana.models.faults import RejectedError, expecting_shape
 from sadhana.models.keys import find_key, require_key
 from sadhana.models.openai_format import read_chunks, write_body
 from sadhana.models.profiles import Profile
@@ -18,15 +18,27 @@ from sadhana.models.transport import Server
 _DISPENSABLE = ("stream_options", "max_tokens", "max_completion_tokens", "temperature", "response_format")
 
 
+def served_models(env: Mapping[str, str]) -> list[str]:
+    """The names that the server lists, or none if it is down or has no list."""
+    try:
+        with expecting_shape():
+            return [entry["id"] for entry in _server(env).fetch("/models").get("data") or () if entry.get("id")]
+    except ModelError:
+        return []
+
+
+def _server(env: Mapping[str, str]) -> Server:
+    advice = "Start it, or point OPENAI_BASE_URL at one that runs."
+    return Server("The model server", openai_url(env), env, find_key("openai", env), advice)
+
+
 class OpenAIRoute:
     def __init__(self, name: str, env: Mapping[str, str], paths: Paths) -> None:
-        url = openai_url(env)
-        if url == OPENAI_URL:
+        if openai_url(env) == OPENAI_URL:
             require_key("openai", env, paths)
         self._name = name
         self._refused: set[str] = set()
-        advice = "Start it, or point OPENAI_BASE_URL at one that runs."
-        self._server = Server("The model server", url, env, find_key("openai", env), advice)
+        self._server = _server(env)
 
     def describe(self) -> Json:
         self._server.reach()

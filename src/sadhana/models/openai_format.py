@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from sadhana.core.events import Delta, Emit
 from sadhana.core.messages import Image, Json, Message, Request, ToolSpec
 from sadhana.models.base import Completion, RawCall
-from sadhana.models.faults import TransientError
+from sadhana.models.faults import TransientError, expecting_shape
 from sadhana.models.images import lift_images
 from sadhana.models.transport import END_OF_STREAM
 
@@ -57,6 +57,7 @@ def _image(image: Image) -> Json:
     return {"type": "image_url", "image_url": {"url": f"data:{image.media_type};base64,{image.base64}"}}
 
 
+@expecting_shape()
 def read_chunks(chunks: Iterable[Json], emit: Emit) -> Completion:
     """Put a streamed reply together. A whole reply counts as a stream of one chunk."""
     text, reasoning, finish = "", "", ""

@@ -186,6 +186,12 @@ class _Scanner:
             lead == "neutral" and self._mid_line and not self._lead.rstrip().endswith((".", ":"))
         )
 
+    def _is_data(self, mark: re.Match[str], found: Found) -> bool:
+        """After "The file is now:", an object that has a `command` but names no tool is not a call."""
+        introduced = self._lead.rstrip().endswith(":") and stance(self._lead) != "acts"
+        named = re.search(rf"{self.names}|[\"'](?:name|tool)[\"']", self.text[mark.start() : found[1]])
+        return introduced and not (named or self.must_call)
+
     def _looks_like_call(self, at: int) -> bool:
         names = "|".join((self.names, *SHELL_ALIASES))
         start = (
@@ -198,7 +204,7 @@ class _Scanner:
         """A call with no tag around it is meant unless the sentence that it stands in only mentions it."""
         if not found or not found[0]:
             return self._keep(mark.start(), found[1] if found else mark.end())
-        if self._only_mentioned():
+        if self._only_mentioned() or self._is_data(mark, found):
             return self._keep(mark.start(), found[1])
         if re.compile(r"""[^\n{<\[]*["']\s*\}""").match(self.text, found[1]):
             raise LiteralError  # A quote inside the command ended it early.
@@ -210,7 +216,7 @@ class _Scanner:
     def _fence(self, mark: re.Match[str]) -> int:
         language, lead = mark["language"].lower(), stance(self._lead)
         if language in (*CALL_FENCES, "python") and lead != "mentions" and (found := self._fenced_calls(mark)):
-            return self._take(found)
+            return self._keep(mark.start(), found[1]) if self._is_data(mark, found) else self._take(found)
         close = _closing_fence(self.text, mark)
         end = close.end() if close else len(self.text)
         if language not in SHELL_FENCES or not find_tool(SHELL_TOOL, self.tools) or lead == "mentions":
@@ -220,7 +226,9 @@ class _Scanner:
             return self._keep(mark.start(), end)
         if not close:
             raise LiteralError
-        command = dedent(self.text[mark.end() : close.start()]).strip("\r\n")
+        command = self.text[mark.end() : close.start()].replace("\r\n", "\n").strip("\n")
+        if command.startswith(" "):  # The fence is indented, as in a list.
+            command = dedent(command)
         return self._take(([RawCall(SHELL_TOOL, {"command": command})], end))
 
     def _fenced_calls(self, mark: re.Match[str]) -> Found | None:
@@ -238,6 +246,8 @@ class _Scanner:
                     raise
                 return None
             if not found or not found[0]:
+                if calls:
+                    raise LiteralError
                 return None
             calls += found[0]
             between = re.compile(rf"(?:[\s,]|{CLOSER})*").match(self.text, found[1])
@@ -252,6 +262,6 @@ def _closing_fence(text: str, opening: re.Match[str]) -> re.Match[str] | None:
     pattern = re.compile(f"{closing}|{heredoc}", re.MULTILINE)
     at = opening.end()
     while (match := pattern.search(text, at)) and match["word"]:
-        end = re.compile(rf"^\s*?{match['word']}\r?$", re.MULTILINE).search(text, match.end())
+        end = re.compile(rf"^[ \t]*{match['word']}\r?$", re.MULTILINE).search(text, match.end())
         at = end.end() if end else match.end()
     return match

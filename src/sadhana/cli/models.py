@@ -1,0 +1,114 @@
+"""`sadhana models`: list the models, choose one, fetch one, and see how one is treated."""
+
+import click
+
+from sadhana.cli.common import answer, json_option, open_app, print_json, print_table, say
+
+
+@click.group("models", invoke_without_command=True)
+@json_option
+@click.pass_context
+def models_command(context: click.Context, as_json: bool) -> None:
+    """List the models, and choose one.
+
+    The active model has a star.
+
+    \b
+    Example:
+      sadhana models
+      sadhana models use qwen3.5:4b
+    """
+    if context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: {"as_json": as_json}}
+        return
+    from dataclasses import asdict
+
+    from sadhana.service.models import list_models
+
+    entries = list_models(open_app())
+    if as_json:
+        print_json({"active": next(e.id for e in entries if e.active), "models": [asdict(e) for e in entries]})
+        return
+    rows = [
+        (
+            "*" if entry.active else "",
+            entry.id,
+            "paid" if entry.paid else "free",
+            "ready" if entry.status == "ready" else f"({entry.status})",
+            entry.detail,
+        )
+        for entry in entries
+    ]
+    print_table(("", "MODEL", "COST", "STATUS", ""), rows)
+
+
+@models_command.command("use")
+@click.argument("model", required=False)
+@click.option("--clear", is_flag=True, help="Forget the choice.")
+@json_option
+def use_command(model: str | None, clear: bool, as_json: bool) -> None:
+    """Make MODEL the default, once it is seen to be ready.
+
+    \b
+    Example:
+      sadhana models use anthropic/claude-haiku-5-5
+      sadhana models use --clear
+    """
+    from sadhana.service.models import use_model
+
+    if clear == bool(model):
+        raise click.UsageError("Name a model, or give --clear.")
+    chosen = _prepared(model, yes=False) if model else ""
+    if warning := use_model(open_app(), chosen):
+        say(warning, err=True, fg="yellow")
+    answer(as_json, {"model": chosen or None}, f"Remembered {chosen}." if chosen else "No model is remembered now.")
+
+
+@models_command.command("pull")
+@click.argument("model", default="embedded")
+@click.option("-y", "--yes", is_flag=True, help="Download without asking.")
+@json_option
+def pull_command(model: str, yes: bool, as_json: bool) -> None:
+    """Download an embedded model ahead of its first use.
+
+    \b
+    Example:
+      sadhana models pull
+      sadhana models pull embedded/HuggingFaceTB/SmolLM2-360M-Instruct --yes
+    """
+    chosen = _prepared(model, yes)
+    answer(as_json, {"model": chosen, "status": "ready"}, f"{chosen} is ready.")
+
+
+@models_command.command("show")
+@click.argument("model", required=False)
+@json_option
+def show_command(model: str | None, as_json: bool) -> None:
+    """Show the profile of MODEL, or of the active one.
+
+    \b
+    Example:
+      sadhana models show embedded
+    """
+    from sadhana.service.models import describe_model
+
+    fields = describe_model(open_app(), model)
+    width = max(map(len, fields))
+    lines = (f"{name:{width}}  {value}" for name, value in fields.items() if value not in (None, {}))
+    answer(as_json, fields, "\n".join(lines))
+
+
+def _prepared(model: str, yes: bool) -> str:
+    import sys
+
+    from sadhana.core.events import Event, Notice
+    from sadhana.service.models import prepare_model
+
+    def tell(event: Event) -> None:
+        if isinstance(event, Notice):
+            say(event.text, err=True)
+
+    def confirm(question: str) -> bool:
+        return yes or not sys.stdin.isatty() or click.confirm(question, default=True, err=True)
+
+    return prepare_model(open_app(), model, confirm=confirm, emit=tell)

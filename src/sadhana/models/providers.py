@@ -1,0 +1,183 @@
+"""The route to every other provider, through LiteLLM. It takes seconds to import, so that waits until it is needed."""
+
+import os
+import queue
+import shlex
+import shutil
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
+
+from sadhana.core.errors import CancelledError, ModelError, suggest
+from sadhana.core.events import Emit
+from sadhana.core.messages import Json, Request
+from sadhana.core.paths import Paths
+from sadhana.models.base import POLL_SECONDS, Cancelled, Completion
+from sadhana.models.faults import TransientError, UnreachableError, classify
+from sadhana.models.ids import CLOUD_SIGN_IN, KEY_VARIABLES, OWN_ROUTES
+from sadhana.models.keys import find_key, require_key
+from sadhana.models.openai_format import read_chunks, write_body
+from sadhana.models.profiles import Profile
+
+# The extra `providers`, spelled out: the project itself is not on PyPI, so its name would not install it.
+REQUIREMENTS = ("boto3", "google-auth", "litellm>1.82.8")
+MAX_CONTEXT = 200_000
+MAX_OUTPUT = 16_384
+
+# LiteLLM reads only this process's environment. An agent's own, and the stored keys, must go as arguments.
+_ARGUMENTS = {
+    "azure": {
+        "AZURE_OPENAI_API_KEY": "api_key",
+        "AZURE_API_KEY": "api_key",
+        "AZURE_AD_TOKEN": "azure_ad_token",
+        "AZURE_API_VERSION": "api_version",
+    },
+    "bedrock": {
+        "AWS_BEARER_TOKEN_BEDROCK": "api_key",
+        "AWS_ACCESS_KEY_ID": "aws_access_key_id",
+        "AWS_SECRET_ACCESS_KEY": "aws_secret_access_key",
+        "AWS_SESSION_TOKEN": "aws_session_token",
+        "AWS_PROFILE": "aws_profile_name",
+        "AWS_REGION": "aws_region_name",
+        "AWS_REGION_NAME": "aws_region_name",
+    },
+    "vertex_ai": {
+        "GOOGLE_APPLICATION_CREDENTIALS": "vertex_credentials",
+        "VERTEXAI_CREDENTIALS": "vertex_credentials",
+        "VERTEXAI_PROJECT": "vertex_project",
+        "VERTEXAI_LOCATION": "vertex_location",
+    },
+}
+
+
+def is_installed() -> bool:
+    return find_spec("litellm") is not None
+
+
+def install_command() -> str:
+    """The command that installs the extra into this very environment, which may have been made without pip."""
+    python, requirement = shlex.quote(sys.executable), shlex.join(REQUIREMENTS)
+    if find_spec("pip"):
+        return f"{python} -m pip install {requirement}"
+    if shutil.which("uv"):
+        return f"uv pip install --python {python} {requirement}"
+    return f"{python} -m ensurepip && {python} -m pip install {requirement}"
+
+
+class ProviderRoute:
+    def __init__(self, provider: str, name: str, env: Mapping[str, str], paths: Paths) -> None:
+        self._provider = provider
+        self._id = f"{provider}/{name}"
+        if not is_installed():
+            raise ModelError(
+                f"{self._id} needs the extra sadhana[providers].{self._other_meanings()}\n"
+                f"Install it with: {install_command()}"
+            )
+        if provider in KEY_VARIABLES and provider not in CLOUD_SIGN_IN:
+            require_key(provider, env, paths)
+        self._arguments = _arguments(provider, env)
+
+    def describe(self) -> Json:
+        litellm = _litellm()
+        if self._provider not in litellm.provider_list:
+            raise ModelError(f"There is no provider '{self._provider}'.{self._other_meanings()}")
+        info = litellm.model_cost.get(self._id) or litellm.model_cost.get(self._id.partition("/")[2])
+        if not info:
+            return {}
+        facts = {
+            "context": min(info.get("max_input_tokens") or 0, MAX_CONTEXT),
+            "max_output": min(info.get("max_output_tokens") or 0, MAX_OUTPUT),
+            "calls": "text" if info.get("supports_function_calling") is False else "native",
+        }
+        return {key: value for key, value in facts.items() if value} | {"vision": bool(info.get("supports_vision"))}
+
+    def send(self, request: Request, profile: Profile, emit: Emit, cancelled: Cancelled) -> Completion:
+        body = write_body(self._id, request) | self._arguments | {"timeout": profile.timeout} | profile.options
+        usages: list[Any] = []
+        completion = read_chunks(self._chunks(body, usages, cancelled), emit)
+        with suppress(Exception):  # LiteLLM raises a bare Exception for a model that it has no price for.
+            cost = sum(_litellm().cost_per_token(model=self._id, usage_object=usages[-1]))
+            return replace(completion, cost_usd=cost)
+        return completion
+
+    def _other_meanings(self) -> str:
+        if self._provider in KEY_VARIABLES:
+            return ""
+        return (
+            suggest(self._provider, [*OWN_ROUTES, *KEY_VARIABLES])
+            + f" For a model of Ollama's, write ollama/{self._id}."
+        )
+
+    def _chunks(self, body: Json, usages: list[Any], cancelled: Cancelled) -> Iterator[Json]:
+        """LiteLLM blocks, so it reads in a thread that can be left behind."""
+        inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        abandoned = threading.Event()
+        threading.Thread(target=_pump, args=(body, inbox, abandoned), daemon=True).start()
+        try:
+            while not cancelled():
+                try:
+                    item = inbox.get(timeout=POLL_SECONDS)
+                except queue.Empty:
+                    continue
+                if item is None:
+                    return
+                if isinstance(item, Exception):
+                    raise _explained(self._provider, item)
+                if usage := getattr(item, "usage", None):
+                    usages.append(usage)
+                yield item.model_dump(warnings=False)
+            raise CancelledError("Interrupted.")
+        finally:
+            abandoned.set()
+
+
+def _arguments(provider: str, env: Mapping[str, str]) -> Json:
+    prefix = provider.upper()
+    names = {f"{prefix}_BASE_URL": "api_base", f"{prefix}_API_BASE": "api_base"}
+    names |= _ARGUMENTS.get(provider, {f"{prefix}_API_KEY": "api_key"})
+    arguments: Json = {argument: env[variable] for variable, argument in names.items() if variable in env}
+    if provider not in CLOUD_SIGN_IN and (key := find_key(provider, env)):
+        arguments["api_key"] = key
+    if provider == "anthropic":  # The others cache a prompt's prefix unasked.
+        arguments["cache_control_injection_points"] = [{"location": "message", "index": -1}]
+    return arguments
+
+
+def _litellm() -> Any:
+    # Without these, the import fetches a price list and loads whatever .env file it finds.
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    import litellm
+
+    litellm.suppress_debug_info = True
+    return litellm
+
+
+def _pump(body: Json, inbox: "queue.SimpleQueue[Any]", abandoned: threading.Event) -> None:
+    try:
+        stream = _litellm().completion(**body, drop_params=True, max_retries=0)
+        for chunk in stream:
+            if abandoned.is_set():
+                return
+            inbox.put(chunk)
+        # LiteLLM ends even a broken stream with "stop", so ask whether the provider itself did.
+        finished = stream.received_finish_reason or getattr(stream, "received_any_finish_reason", True)
+        inbox.put(None if finished else TransientError("The model's reply broke off before its end."))
+    except Exception as error:
+        inbox.put(error)
+
+
+def _explained(provider: str, error: Exception) -> ModelError:
+    if isinstance(error, ModelError):
+        return error
+    said = str(error).partition("\nTraceback")[0]
+    if any(sign in said for sign in ("Connection refused", "Connection error", "name resolution", "service not known")):
+        return UnreachableError(f"{provider} cannot be reached. Check the network, and {provider.upper()}_API_BASE.")
+    headers = getattr(error, "litellm_response_headers", None) or getattr(
+        getattr(error, "response", None), "headers", {}
+    )
+    return classify(provider, getattr(error, "status_code", None) or 400, said, headers.get("retry-after"))
