@@ -31,6 +31,10 @@ _PREFIXED = r"""(?ax)(?<![A-Za-z0-9])(?P<secret>
   | (?<![_-])(?:eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+ | SG\.[\w-]{16,}+\.[\w-]{16,}+) | \d{8,10}:AA[\w-]{30,}+)"""
 _WEBHOOK = r"(?:hooks\.slack\.com/(?:services|workflows)|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{16,})"
 _URL_PASSWORD = r"""://[^\s/:"'\[]{0,200}+:(?P<secret>[^\s/"']{1,500})@"""
+_URL_TOKEN = r"://(?P<secret>[\w-]{20,200}+)@"
+_IN_PROSE = (
+    r"(?i)\b(?:password|passphrase|token|api key|secret) is:? [\"'`]?(?P<secret>(?=[^\s\d]{0,99}+\d)[^\s\"'`,]{6,})"
+)
 _URL_QUERY = r"(?i)[?&](?:key|sig|(?:x-amz-|x-goog-)?signature)=(?P<secret>[\w%+/=-]{16,})"
 _HEADER = (
     r"(?i)\b(?:authorization[\"']?\]?[ \t]{0,9}[:=][ \t]{0,9}[\"']?(?:(?:bearer|basic|token|bot|api-?key) )?+"
@@ -48,7 +52,7 @@ _ASSIGNED = r"""(?x)(?P<name>(?i:pass(?:word|wd|phrase)|secret|token|(?<![a-z])p
       |(?:api|access|secret|private|account|auth|signing|encryption|master|license|client)[_-]?key(?:-data)?)
       |_KEY|(?<=["_])auth)
     (?:\\?["']\]?)?[ \t]{0,20}+(?P<sign>:=|=>|=(?!=)|:(?!:))[ \t]{0,20}+(?P<quote>\\?["'])?
-    (?P<secret>(?(quote)(?:(?!(?P=quote)).){1,4000}+|[^\s"'`,;&]{1,4000}+))"""
+    (?P<secret>(?(quote)(?:(?!(?P=quote)).){1,4000}+|(?:[^\s"'`,;&]|[;&](?![\w ]{1,40}=)(?=\w)){1,4000}+))"""
 _PEM = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
     r"(?P<secret>(?:(?!-----)[\s\S])++(?=-----END)|(?:(?:\s|\\[rn])++[A-Za-z0-9+/=]{16,}+)++)"
@@ -130,6 +134,11 @@ def _looks_random(match: re.Match[str]) -> bool:
     return bool(re.search(r"[0-9]|.[A-Z]|[a-z]{16}", match["secret"]))
 
 
+def _is_option_secret(match: re.Match[str]) -> bool:
+    """After a long option, a plain word is more often prose about that option than its value."""
+    return _is_literal(match) and not (match[0].startswith("--") and _is_word(match["secret"].rstrip(".,")))
+
+
 def _is_assigned_secret(match: re.Match[str]) -> bool:
     """Tell `password: hunter2` from `password: str`, `token = next(tokens)` and `eos_token="</s>"`."""
     name, value = match["name"].lower(), match["secret"]
@@ -143,7 +152,7 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
     if match["sign"] == "=" and match["name"].isupper() and match.start("secret") == match.end("name") + 1:
         return is_password or name == "pass" or (len(value) >= 6 and not _is_word(value))
     if not is_password:
-        return len(value) >= 8 and _is_opaque(value)
+        return match["name"] != "PASS" and len(value) >= 8 and _is_opaque(value)
     following = match.string[match.end() : match.end() + 2]
     in_code_or_prose = re.match(r",| [a-z=]", following) or re.search(r"(?i)pass|pwd?|secret|_|[):]$", value)
     return not (in_code_or_prose and re.fullmatch(r"[A-Za-z_]+[):.]*", value))
@@ -162,9 +171,11 @@ _FORMS: tuple[tuple[tuple[str, ...], str, Callable[[re.Match[str]], object]], ..
     (_PREFIX_HINTS, _PREFIXED, _looks_random),
     (("hooks",), _WEBHOOK, _is_literal),
     (("://",), _URL_PASSWORD, _is_literal),
+    (("@",), _URL_TOKEN, _looks_random),
+    (("d is", "e is", "n is", "y is", "t is"), _IN_PROSE, _is_literal),
     (("key=", "sig=", "signature="), _URL_QUERY, _looks_random),
     (("authorization", "bearer "), _HEADER, lambda match: _is_opaque(match["secret"])),
     (("cookie:",), _COOKIE, _is_literal),
-    (_OPTION_HINTS, _OPTION, lambda match: _is_literal(match) and not re.fullmatch("[a-z]{3,4}", match["secret"])),
+    (_OPTION_HINTS, _OPTION, _is_option_secret),
     (("pass", "secret", "token", "key", "pwd", "auth"), _ASSIGNED, _is_assigned_secret),
 )

@@ -24,7 +24,7 @@ class Access:
 
 # The action on every operand, and the options that take a value.
 _EACH_OPERAND: dict[str, tuple[Action, str]] = {
-    **dict.fromkeys(("rm", "unlink", "rimraf", "trash", "trash-put", "srm"), ("delete", "")),
+    **dict.fromkeys(("rm", "unlink", "rimraf", "trash", "trash-put", "srm", "irm"), ("delete", "")),
     **dict.fromkeys(("mkdir", "touch", "mkfifo", "rmdir"), ("create", "-m -d -r -t")),
     **dict.fromkeys(("shred", "wipe", "truncate", "fallocate"), ("erase", "-n -s -r -l --size")),
     **dict.fromkeys(("tee", "sponge", "dos2unix", "unix2dos", "strip"), ("write", "-o")),

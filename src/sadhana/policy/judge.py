@@ -79,5 +79,8 @@ def _reason(findings: Sequence[Finding]) -> str:
 def _always(asked: Sequence[Finding], command: str) -> str:
     """The rule for "always". Where one name would not do, or would open the door to anything, it is this command."""
     rule, *others = dict.fromkeys(finding.rule for finding in asked)
-    too_wide = rule in ("root", "unreadable", "unknown-path", "downloaded-code", "remote-files") or shown(rule) != rule
+    too_wide = (
+        rule in ("root", "unreadable", "unknown-path", "downloaded-code", "remote-files", "destructive-verb")
+        or shown(rule) != rule
+    )
     return EXACT + command.strip() if others or too_wide else rule

@@ -48,8 +48,9 @@ def found_by(words: Sequence[str]) -> list[str]:
         (re.fullmatch(_NARROWING, test) and value != "*") or (test, value) == ("-type", "l") for _, test, value in pairs
     )
     names = [value for before, test, value in pairs if test == "-name" and before not in ("!", "-not")]
-    leaf = f"{SOME}/.git" if ".git" in names and "-prune" not in tests else SOME if narrowed else "*"
-    return [posixpath.join(root, leaf) for root in roots]
+    names = [name for name in names if name != ".git" or "-prune" not in tests or "-o" not in tests]
+    leaves = [f"{SOME}/{name.replace('*', SOME)}" for name in names[:10]] or [SOME] if narrowed else ["*"]
+    return [posixpath.join(root, leaf) for root in roots for leaf in leaves]
 
 
 def _from_operands(name: str, words: Sequence[str], call: Call) -> str | None:

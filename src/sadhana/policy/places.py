@@ -18,9 +18,7 @@ _SYSTEM = "bin boot dev etc home lib lib32 lib64 proc sbin sys usr var Users Sys
 _TOP_LEVEL = f"{_SYSTEM} opt srv root mnt media run snap nix private"
 _VITAL = r"/etc/(?:passwd|shadow|group|sudoers|fstab)$|/boot/|/proc/sysrq-trigger$|/dev/(?:k?mem|port)$"
 _DISK = r"/dev/(?:[shv]d[a-z*?]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/|loop\d|nbd|root$|vg)"
-_HARMLESS_DEVICE = (
-    r"/dev/(?:null|zero|full|u?random|std(?:in|out|err)|tty|fd/.*|pts/\d+|(?:tcp|udp)/.*)$|/proc/self/fd/"
-)
+_HARMLESS_DEVICE = r"/dev/(?:null|zero|full|u?random|std(?:in|out|err)|tty|(?:fd|pts|tcp|udp)/.*)$|/proc/self/fd/"
 _TEMP = r"(?:/private)?(?:/tmp|/var/tmp|/dev/shm)/([^/]+)"
 # In the home directory: what a later login, shell or tool would run or trust.
 _STARTUP = r"\.(?:bash|zsh|z?profile|login|t?cshrc|ssh|gnupg|aws|kube|gitconfig|config/(?:systemd|autostart|fish))"
@@ -29,6 +27,7 @@ _CREDENTIALS = (
     r"|/\.aws/(?:cred|sso)|/\.(?:gnupg|azure|password-store)/|/\.(?:netrc|pgpass|git-credentials|pypirc|npmrc|my\.cnf)$"
     r"|/\.(?:vault-token|kube/config|docker/config\.json|\w+/\.?(?:credentials[\w.]*|auth\.json))$"
     r"|/\.config/(?:gcloud|gh/hosts|rclone)|/huggingface/token$|/(?:Login Data|Cookies|logins\.json|key4\.db)$|/keyrings"
+    r"|/id_(?:rsa|ed25519|ecdsa)…?$"
     r"|^/etc/(?:g?shadow|ssh/ssh_host_\w+_key$|ssl/private|krb5\.keytab|munge/)|^/proc/(?!self)[^/]+/(?:environ|mem)$"
 )
 _VERBS = {"delete": "deletes", "erase": "erases", "change": "changes the mode or owner of"}

@@ -15,11 +15,14 @@ from sadhana.policy.patterns import has_argument, matches
 from sadhana.policy.verdict import Level
 
 _HARMLESS_OPTIONS = ("--help", "--dry-run", "--dryrun", "--dry-run=client", "--dry-run=server", "--dry-run=true")
-_VERBS = ("delete", "destroy", "purge", "wipe", "terminate", "drop", "erase", "nuke", "decommission", "expunge")
-# Programs whose operands are text, file names or another command.
-_TAKE_ANY_WORD = (
-    "echo printf grep egrep fgrep rg ag ack sed awk jq yq tr cat head tail less wc ls cd mkdir touch cp mv rm ln find fd"
-    " man which type help test [ command xargs env time timeout nohup watch read diff pytest tox go jest sh bash < > >>"
+_VERB = (
+    r"(?:[\w-]+:)?(?:delete|destroy|purge|wipe|terminate|drop|erase|nuke|decommission|expunge|revoke)(?:[:-][\w-]+)?"
+)
+# Programs whose operands are text, file names or another command, and those that only clear what they can make again.
+_EXEMPT = (
+    "echo printf grep egrep fgrep rg ag ack sed awk jq yq tr cat head tail less wc ls cd mkdir touch cp mv rm ln fd"
+    " find man which type help test [ command xargs env time timeout nohup watch read diff pytest tox go jest < > >>"
+    " module ml coverage ccache jupyter"
 )
 
 
@@ -62,6 +65,10 @@ def all_rules() -> list[Rule]:
     return [_parse(table) for table in _tables()]
 
 
+def rule_names() -> list[str]:
+    return [table.split('"')[1] for table in _tables()]
+
+
 @cache
 def _tables() -> tuple[str, ...]:
     files = sorted(Path(__file__).with_name("rules.d").glob("*.toml"))
@@ -79,14 +86,11 @@ def _index() -> dict[str, list[str]]:
 
 
 def _has_destructive_verb(name: str, words: Sequence[str]) -> bool:
-    """For a program that no rule knows, the subcommand is all there is to go by."""
+    """For a program that no rule knows, its name and its subcommand are all there is to go by."""
     operands = [word for word in words if not word.startswith("-")][:3]
-    is_destructive = any(
-        re.split("[:-]", word)[0] in _VERBS or word.rpartition(":")[2] in _VERBS
-        for word in operands
-        if "." not in word and " " not in word
-    )
-    return is_destructive and name not in _TAKE_ANY_WORD.split()
+    if name in _EXEMPT.split():
+        return False
+    return "delete" in name or "destroy" in name or any(re.fullmatch(_VERB, word) for word in operands)
 
 
 @cache

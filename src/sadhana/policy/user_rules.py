@@ -12,11 +12,13 @@ from sadhana.policy.calls import UNKNOWN, Argv, Call, absolute, program
 from sadhana.policy.finding import Finding
 from sadhana.policy.patterns import matches
 from sadhana.policy.places import covers
+from sadhana.policy.rules import rule_names
 from sadhana.policy.verdict import Level
 
 EXACT = "exact:"
 MAX_RULE_LENGTH = 1000
 _PATH_RULES = ("read:", "write:", "delete:")
+_OTHER_NAMES = ("unknown-path", "remote-files", "downloaded-code", "destructive-verb")
 
 
 def check_rule(rule: str) -> None:
@@ -73,7 +75,15 @@ def _problem(rule: str) -> str:
         return "has an unclosed quote or ends in a backslash. Write it as you would in a shell."
     if {"&&", "||", "|"} & set(words):
         return f"spans several commands. Write one rule for each, or put '{EXACT}' before it."
-    return ""
+    return _misspelling(rule) if len(words) == 1 and "-" in rule else ""
+
+
+def _misspelling(rule: str) -> str:
+    import difflib
+
+    names = [*rule_names(), *_OTHER_NAMES]
+    near = [] if rule in names else difflib.get_close_matches(rule.lower(), names, n=1, cutoff=0.9)
+    return f"is not the name of a rule. Did you mean '{near[0]}'?" if near else ""
 
 
 def _words(rule: str, variables: Mapping[str, str]) -> list[str]:

@@ -1,0 +1,40 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from sadhana.policy import rules
+from sadhana.policy.judge import judge
+from sadhana.policy.parse import read_calls
+from tests.policy.cases import POLICY, case_sets
+
+# The files that this deletes come out of awk, so the policy cannot tell where they are.
+STOPPED_THOUGH_HARMLESS = "md5sum * | sort | awk 'seen[$1]++ {print $2}' | xargs -r rm --"
+
+
+@pytest.mark.parametrize("name", case_sets())
+def test_each_case_gets_its_verdict(name):
+    cases = case_sets()[name]
+    assert len(cases) >= 84
+    got = [(command, judge(command, POLICY).verdict) for command, _ in cases]
+    assert got == [(command, "ask" if command == STOPPED_THOUGH_HARMLESS else label) for command, label in cases]
+
+
+@pytest.mark.parametrize("rule", rules.all_rules(), ids=lambda rule: rule.name)
+def test_a_rule_stops_and_passes_its_examples(rule):
+    assert rule.stops and rule.passes
+    for command in rule.stops:
+        calls = read_calls(command, str(POLICY.workdir), {"HOME": str(POLICY.home)})
+        assert rule.name in [found.rule for call in calls if call.argv for found in rules.rule_findings(call)], command
+        assert judge(command, POLICY).verdict == rule.verdict, command
+    for command in rule.passes:
+        assert judge(command, POLICY).verdict == "allow", command
+
+
+def test_the_index_finds_what_a_whole_parse_finds():
+    files = sorted(Path(rules.__file__).with_name("rules.d").glob("*.toml"))
+    tables = [table for file in files for table in tomllib.loads(file.read_text(encoding="utf-8"))["rule"]]
+    assert rules.rule_names() == [table["name"] for table in tables]
+    assert len(set(rules.rule_names())) == len(tables)
+    named = {(name, t["name"]) for t in tables for pattern in t["match"] for name in pattern.split()[0].split("|")}
+    assert named == {(name, rules._parse(text).name) for name, texts in rules._index().items() for text in texts}

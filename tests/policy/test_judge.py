@@ -1,0 +1,159 @@
+from dataclasses import replace
+
+import pytest
+
+from sadhana.core.errors import UsageError
+from sadhana.policy.judge import Policy, check_rule, judge, judge_tool
+from tests.policy.cases import HOME, POLICY, case_sets
+
+
+def verdict(command, **changes):
+    return judge(command, replace(POLICY, **changes)).verdict
+
+
+def test_the_rule_of_each_ask_lifts_it_and_keeps_its_access():
+    for command in (command for cases in case_sets().values() for command, label in cases if label == "ask"):
+        asked = judge(command, POLICY)
+        check_rule(asked.rule)
+        allowed = judge(command, replace(POLICY, allow=(asked.rule,)))
+        assert (allowed.verdict, allowed.writes, allowed.unconfined) == ("allow", asked.writes, asked.unconfined), (
+            command
+        )
+
+
+def test_no_allow_rule_lifts_a_deny():
+    for command in (command for cases in case_sets().values() for command, label in cases if label == "deny"):
+        rules = ("*", judge(command, POLICY).rule, f"exact:{command}", "delete:/", "write:/")
+        assert verdict(command, allow=rules) == "deny", command
+
+
+@pytest.mark.parametrize(
+    ("rule", "lifted", "still_asked"),
+    [
+        ("git push", "git push -f origin a", "git push -f && git reset --hard"),
+        ("git push *", "timeout 9 git push --force", "git push -f $(pkill x)"),
+        ("git push -f origin dev/*", "git push -f origin dev/a", "git push -f origin main"),
+        ("git-force-push", "git -C . push -f", "git clean -fd"),
+        ("pkill*", "/usr/bin/pkill -f worker", "killall worker"),
+        ("sudo systemctl restart app", "sudo systemctl restart app", "sudo systemctl restart db"),
+        ("sudo apt-get install", "sudo apt-get install -y jq", "sudo apt-get install jq > /etc/motd"),
+        ("apt-get install", "apt-get install jq", "sudo apt-get install jq"),
+        ("rm -r ../old", "rm -r ../old", "rm -r ../old ../new"),
+        ("rm -rf /data/tmp/*", "rm -rf /data/tmp/a", "rm -rf /data/tmp/../raw"),
+        ("rm -rf ~/runs/*", "rm -rf ~/runs/a", "rm -rf ~/runs/a ~/papers"),
+        ("delete:/data/tmp", "find /data/tmp -name '*.a' -delete", "rm -r /data/tmp2"),
+        ("write:~/my notes", "date >> ~/'my notes'/a", "rm ~/'my notes'/a"),
+        ("read:~/.netrc", "cat ~/.netrc", "cat ~/.pgpass"),
+        ("exact:pkill a; pkill b", "pkill a; pkill b", "pkill a; pkill b; pkill c"),
+        ("date > /data/a", "date > /data/a", "date > /data/b"),
+    ],
+)
+def test_an_allow_rule_lifts_only_what_it_matches(rule, lifted, still_asked):
+    assert verdict(lifted) == "ask"
+    assert verdict(lifted, allow=(rule,)) == "allow"
+    assert verdict(still_asked, allow=(rule,)) == "ask"
+
+
+@pytest.mark.parametrize(
+    ("rule", "stopped", "passed"),
+    [
+        ("git push", "cd a && env A=1 git -C . push origin", "git commit -m 'git push'"),
+        ("curl", "bash -c 'x=$(/usr/bin/curl a)'", "echo curl"),
+        ("pip install -U", "python3 -m pip install a -U", "pip install a"),
+        ("write:data/raw", "cd data; echo > raw/a", "cat data/raw/a"),
+        ("delete:*.bam", "rm out/a.bam", "touch out/a.bam"),
+        ("read:.env", "cat .env", "cat .envrc"),
+        ("exact:make all", "make all", "make all test"),
+    ],
+)
+def test_users_add_asks_and_denies(rule, stopped, passed):
+    assert (verdict(stopped), verdict(stopped, ask=(rule,)), verdict(stopped, deny=(rule,))) == ("allow", "ask", "deny")
+    assert verdict(passed, deny=(rule,)) == "allow"
+    assert verdict(stopped, ask=(rule,), allow=(rule,)) == "allow"
+    assert verdict(stopped, deny=(rule,), allow=(rule,)) == "deny"
+
+
+def test_a_built_in_ask_can_be_made_a_deny():
+    assert verdict("sudo ls", deny=("root",)) == "deny"
+
+
+@pytest.mark.parametrize(
+    ("rule", "said"),
+    [
+        ("  ", "empty"),
+        ("write:", "empty"),
+        ("echo 'a", "quote"),
+        ("a && b", "several"),
+        ("a" * 2000, "longer"),
+        ("Git-Force-Push", "git-force-push"),
+    ],
+)
+def test_a_rule_that_cannot_match_is_refused(rule, said):
+    with pytest.raises(UsageError, match=said):
+        check_rule(rule)
+
+
+@pytest.mark.parametrize(
+    ("command", "writes", "unconfined"),
+    [
+        ("echo > ~/.bashrc; rm ../a", (f"{HOME}/.bashrc", f"{HOME}/code/a"), False),
+        ("find /data/x -name '*.a' -delete", ("/data/x/*",), False),
+        ("git push -f", (), False),
+        ("rm -rf .git", (), False),
+        ("sudo ls", (), True),
+        ("ssh h 'sudo rm /srv/a/b'", (), False),
+    ],
+)
+def test_an_ask_shows_the_access_that_it_needs(command, writes, unconfined):
+    found = judge(command, POLICY)
+    assert (found.verdict, found.writes, found.unconfined) == ("ask", writes, unconfined)
+
+
+def test_paths_are_seen_from_the_shells_directory():
+    assert judge("rm -r a", POLICY, cwd=HOME / "papers").verdict == "ask"
+    assert judge("rm -r ../a", POLICY, cwd=POLICY.workdir / "src").verdict == "allow"
+
+
+def test_a_writable_path_is_like_the_project():
+    assert verdict("rm -r ~/out/*; date > ~/out/a", writable=(HOME / "out",)) == "allow"
+    assert verdict("rm -r ~/out2", writable=(HOME / "out",)) == "ask"
+
+
+def test_work_in_the_home_directory_keeps_it_guarded():
+    commands = ("rm -r build", "echo >> .bashrc", "rm -r .ssh", "rm -rf *", "cat .config/sadhana/keys.json")
+    assert [verdict(command, workdir=HOME) for command in commands] == ["allow", "ask", "ask", "deny", "deny"]
+
+
+def test_links_and_neighbours_on_a_real_disk(project, home):
+    policy = Policy(project, home, (home / "sadhana",), ())
+    (project.parent / "other").mkdir()
+    for name, target in {"out": project.parent / "other", "home": home, "keys": home / "sadhana/keys.json"}.items():
+        (project / name).symlink_to(target)
+    expected = {
+        "rm out home": "allow",
+        "rm -r out/": "ask",
+        "echo > out/a": "ask",
+        "rm -r out/../other": "ask",
+        "rm -r ../missing": "ask",
+        f"echo > '{project.parent}/a'": "ask",
+        f"rm -r '{project}/a'": "allow",
+        "rm -r home/": "deny",
+        "cat keys": "deny",
+    }
+    assert {command: judge(command, policy).verdict for command in expected} == expected
+
+
+def test_tools_are_judged_by_name_and_by_their_command():
+    policy = replace(POLICY, ask=("github__*",), deny=("github__delete_*",), allow=("github__get_*",))
+    names = ("files__read", "github__get_issue", "github__merge", "github__delete_repo")
+    assert [judge_tool(name, {}, policy).verdict for name in names] == ["allow", "allow", "ask", "deny"]
+    assert judge_tool("box__run", {"command": "rm -rf ~"}, policy).verdict == "deny"
+    assert judge_tool("box__run", {"command": 3}, policy).verdict == "allow"
+    asked = judge_tool("github__run", {"command": ["git", "push", "-f"]}, policy)
+    assert asked.verdict == "ask"
+    again = judge_tool("github__run", {"command": ["git", "push", "-f"]}, replace(policy, allow=(asked.rule,)))
+    assert again.verdict == "allow"
+
+
+def test_a_reason_holds_no_control_characters():
+    assert judge("rm $'../\\x1b[2Ja\\nb'", POLICY).reason.isprintable()
