@@ -128,6 +128,12 @@ def test_pagers_and_editors_do_not_wait(rig):
     assert rig.out("git --paginate log --format=%s") == "a\n"
 
 
+@pytest.mark.skipif(not shutil.which("vim"), reason="needs vim")
+def test_vim_runs_its_commands_and_does_not_wait_for_keys(rig):
+    assert rig.run("vim --not-a-term -c 'normal ihi' -c w file").exit_code == 1
+    assert (rig.workdir / "file").read_text() == "hi\n"
+
+
 def test_a_long_output_is_cut_and_kept(confined):
     text = confined.out("seq 50000", limit=300)
     assert text.startswith("1\n2\n")

@@ -145,7 +145,7 @@ def test_repositories_are_never_touched(work):
 
 def test_what_is_left_out_is_named_and_its_copy_is_kept(work):
     work.sh("truncate -s 100G huge; mkdir node_modules .git private; touch private/key; truncate -s 2M data.csv")
-    assert work.take(exclude=[work.dir / "private"]) == ("data.csv", "huge", "node_modules/")
+    assert work.take(exclude=[work.dir / "private"]) == ("data.csv", "huge")
     work.sh("gzip data.csv; touch notes private/new")
     assert work.seal() == ("data.csv", "data.csv.gz", "notes")
     assert work.undo() == history.Restored(work.dir, removed=("notes",), lost=("data.csv",), kept=("data.csv.gz",))

@@ -26,6 +26,7 @@ _NOBODY_IS_WATCHING = {
     "MANPAGER": "cat",
     "EDITOR": "false",
     "VISUAL": "false",
+    "VIMINIT": "autocmd VimEnter * cquit",
     "GIT_EDITOR": "true",
     "GIT_TERMINAL_PROMPT": "0",
     "DEBIAN_FRONTEND": "noninteractive",

@@ -18,7 +18,7 @@ from sadhana.core.settings import UndoSettings
 from sadhana.snapshots import objects
 from sadhana.snapshots.revert import Restored, revert
 from sadhana.snapshots.scan import scan
-from sadhana.snapshots.tree import CACHE, UNTOUCHABLE, Entry, Tree, differences, names, notable, printable
+from sadhana.snapshots.tree import UNLISTED, Entry, Tree, differences, names, notable, printable
 
 __all__ = ["Restored", "diff", "exists", "expire", "restore", "rewind", "seal", "take"]
 
@@ -36,7 +36,7 @@ class _Snapshot:
 
 
 def take(root: Path, name: str, workdir: Path, limits: UndoSettings, exclude: Sequence[Path] = ()) -> tuple[str, ...]:
-    """Record `workdir` before some work, and return what had to be left out.
+    """Record `workdir` before some work, and return what was too large, too crowded or unreadable.
 
     When the work is resumed, the first record stays, except for what the user has changed since it was sealed.
     """
@@ -55,10 +55,8 @@ def take(root: Path, name: str, workdir: Path, limits: UndoSettings, exclude: Se
             latest.unlink(missing_ok=True)
             with suppress(FileExistsError):
                 latest.symlink_to(_file(root, name).name)
-    start = snapshot.start
-    return names(
-        [path for path, it in start.items() if it.is_left_out and it.content not in (UNTOUCHABLE, CACHE)], start
-    )
+    left_out = [path for path, entry in snapshot.start.items() if entry.is_left_out and entry.content in ("", UNLISTED)]
+    return names(left_out, snapshot.start)
 
 
 def seal(root: Path, name: str) -> tuple[str, ...]:
