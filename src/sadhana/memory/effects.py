@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+# The last line has wrappers: what they run is judged by itself.
 _READERS = frozenset(
     """: [ [[ basename cat cksum cmp column comm cut df diff dirname du echo egrep false fgrep file free grep head id jq
     less ls lsof md5sum more netstat nl nproc od pgrep printenv printf ps pwd readlink realpath rg sha1sum sha256sum ss
-    stat strings tac tail test tr tree true type uname uptime wc which whoami""".split()  # noqa: SIM905
+    stat strings tac tail test tr tree true type uname uptime wc which whoami
+    command env nice sudo time timeout xargs""".split()  # noqa: SIM905
 )
 # Programs that only read when their arguments, joined by spaces, match.
 _READS_WHEN = {

@@ -14,8 +14,8 @@ _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|i
 _ZONE = r"(?:Z| ?[+-]\d\d:?\d\d| (?:UTC|GMT|[A-Z]{1,2}[SDE]T)\b)?"
 _CLOCK = rf"\d\d?:[0-5]\d(?::[0-6]\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm]\b)?{_ZONE}"
 _DATE = (
-    rf"{_DAY}(?:\d{{4}}[-/]\d\d[-/]\d\d|\d\d?[/.]\d\d?[/.]\d{{4}}|\d\d?[ /-]{_MONTH}[ /-]\d{{4}}"
-    rf"|{_MONTH} \d\d?(?:,? \d{{4}})?)"
+    rf"{_DAY}(?:\d{{4}}[-/]\d\d[-/]\d\d|\d\d/\d\d/\d\d(?= \d\d:)|\d\d?[/.]\d\d?[/.]\d{{4}}"
+    rf"|\d\d?[ /-]{_MONTH}[ /-]\d{{4}}|{_MONTH} \d\d?(?:,? \d{{4}})?)"
 )
 _UNIT = (
     r"(?:[nuµμm]?s|[mhd]| ?(?:[nuµμm]s|s|(?:nano|micro|milli)?sec(?:ond)?s?|min(?:ute)?s?|h(?:ou)?rs?|days?|weeks?))"
@@ -28,17 +28,19 @@ _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _VOLATILE = (
     (rf"(?<![0-9a-fA-F]){_UUID}", "<uuid>"),
     (r"(?i)\b((?:request|trace|span|correlation)[ _-]?id\W{1,4})[\w-]{6,}", r"\1<uuid>"),
-    (r"\b0x(?![8cC]00[0-9a-fA-F]{5}\b)[0-9a-fA-F]{6,16}\b", "<address>"),  # 0xC0000005 is a status
-    (r"(?<=/)tmp(?:\.[A-Za-z0-9]{10}|[a-z0-9_]{8})\b|(?<=/pytest-)\d+\b", "<temporary>"),
-    (rf"{_START}{_DATE}(?:(?:[T:_]|,? ){_CLOCK}(?: \d{{4}}\b)?)?{_END}", "<time>"),
+    (r"(?i)\b0x(?![08c]00[0-9a-f]{5}\b)[0-9a-f]{6,16}\b", "<address>"),  # 0xC0000005 is a status
+    (r"(?:(?<=/tmp/)|(?<=/T/))tmp[a-z0-9_]{8}\b|\btmp\.\w{10}\b|(?<=/pytest-)\d+\b", "<temporary>"),
+    (rf"{_START}{_DATE}(?:(?:[T:_]|,? ){_CLOCK}(?: \d{{4}}\b)?|{_END})", "<time>"),
     (rf"{_START}(?<![\w:]:)(?:\d{{1,3}}-)?\d\d?:[0-5]\d:[0-6]\d(?:[.,]\d+)?(?: ?[AP]M)?{_ZONE}{_END}", "<time>"),
     (rf"(?:(?<![^\s\[(<])\d\d:[0-5]\d(?![^\s\])<,])|{_START}20\d{{6}}T\d{{6}}Z?{_END})", "<time>"),
     (rf"{_START}(?:1[5-9]|2[01])\d{{8}}(?:\.\d+|(?:\d{{3}}){{0,3}}){_END}(?! ?(?i:bytes|[kmg]?b)\b)", "<time>"),
     (r"(?m)^\[ ?\d+\.\d{6}\]", "<time>"),
     (r"(?i)((?<![a-z])(?:p?pid|tid|pgid|process(?: id)?)\b[\"']?[ :=#(\[]{0,3})\d+", r"\1<pid>"),
     (r"(?<=[\w)])\[\d+\](?=:)|(?<=: )\d+(?= (?:Killed|Segmentation|Aborted|Terminated|Bus error))", "<pid>"),
+    (r"(<time>\]? )\[\d{4,7}\]", r"\1<pid>"),
     (r"(?<=kill: \()\d+|(?<=/proc/)\d+|(?<=\(node:)\d+|(?<===)\d+(?===)|(?<=\] )\d+#\d+(?=:)", "<pid>"),
-    (rf"{_START}(?![45]0\ds\b){_NUMBER}{_UNIT}(?:,? ?{_NUMBER}{_UNIT}){{0,4}}{_END}", "<duration>"),
+    (rf"{_START}{_NUMBER}{_UNIT}(?:,? ?{_NUMBER}{_UNIT}){{0,4}}{_END}", "<duration>"),
+    (r"<duration> \(<time>\)", "<duration>"),
     (
         rf"(?i)\b((?:elapsed|took|duration|latency|(?:up|run)?time)(?:_\w{{1,9}})?\"?[ :=]{{1,3}}){_NUMBER}\b",
         r"\1<duration>",

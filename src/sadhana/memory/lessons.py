@@ -19,15 +19,14 @@ RETIRE_AFTER = 3
 OVERUSE_WINS, OVERUSE_MS = 5, 7 * DAY_MS
 
 
-def to_replay(db: Database, realm: str, fingerprint: str, check: str | None = None) -> list[Lesson]:
-    """The realm's lessons for this failure, best first. Give `check`: all that fail in silence look alike."""
-    return [lesson for lesson in _ranked(db, fingerprint, check) if lesson.realm == realm]
+def to_replay(db: Database, realm: str, fingerprint: str) -> list[Lesson]:
+    """The realm's lessons for this failure, best first."""
+    return [lesson for lesson in _ranked(db, fingerprint) if lesson.realm == realm]
 
 
-def hints(db: Database, realm: str, fingerprint: str, check: str | None = None) -> list[Lesson]:
+def hints(db: Database, realm: str, fingerprint: str) -> list[Lesson]:
     """Other realms' lessons for this failure. They may be shown to a model, and are never replayed."""
-    found = (lesson for lesson in _ranked(db, fingerprint, None) if lesson.realm != realm)
-    return [lesson for lesson in found if lesson.symptom or check in (None, lesson.check)]
+    return [lesson for lesson in _ranked(db, fingerprint) if lesson.realm != realm]
 
 
 def learn(
@@ -36,7 +35,7 @@ def learn(
     """Keep a lesson, which can be recalled as a memory too. Learning it again revives it."""
     new = Lesson(0, realm, fingerprint, check, excerpt(symptom), tuple(commands))
     seen = f" with: {new.symptom}\n" if new.symptom else ". "
-    text = f"[lesson] `{one_line(check, 200)}` failed{seen}It was mended by: {excerpt(script(commands), 2000)}"
+    text = f"[lesson] `{one_line(check, 200)}` failed{seen}It was mended by: {script(commands)}"
     with writing(db):
         told = Memory(0, text, realm, "lesson", tags=("lesson",), created_at=now, reinforced_at=now)
         memory = keep(db, told, identity(new))
@@ -70,8 +69,8 @@ def identity(lesson: Lesson) -> str:
     return json.dumps([lesson.fingerprint, lesson.check, lesson.commands])
 
 
-def _ranked(db: Database, fingerprint: str, check: str | None) -> list[Lesson]:
-    found = [lesson for lesson in lessons.with_fingerprint(db, fingerprint) if check in (None, lesson.check)]
+def _ranked(db: Database, fingerprint: str) -> list[Lesson]:
+    found = lessons.with_fingerprint(db, fingerprint)
     return sorted(found, key=lambda one: (one.losses_in_a_row, -(one.wins + 1) / (one.wins + one.losses + 2)))
 
 

@@ -39,8 +39,8 @@ def read_memory(given: Mapping[str, Any], *, realm: str, now: int, mask: Mask) -
         visibility=read_visibility(data["visibility"]),
         confidence=read_confidence(data["confidence"]),
         tags=tuple(dict.fromkeys(map(mask, read_tags(data["tags"])))),
-        source=data["source"] and mask(read_text(data["source"], "source", MAX_TEXT)),
-        command=data["command"] and mask(read_text(data["command"], "command", MAX_TEXT)),
+        source=read_optional(data["source"], "source", mask),
+        command=read_optional(data["command"], "command", mask),
         times=read_whole(data["times"], "times"),
         created_at=created_at,
         reinforced_at=created_at if data["reinforced_at"] == -1 else read_whole(data["reinforced_at"], "reinforced_at"),
@@ -69,6 +69,10 @@ def read_text(value: object, name: str, limit: int = MAX_NAME) -> str:
     if not isinstance(value, str) or not (text := clean(value).strip()):
         raise UsageError(f"'{name}' must be given, as text that is not empty.")
     return text
+
+
+def read_optional(value: object, name: str, mask: Mask) -> str:
+    return "" if value == "" else mask(read_text(value, name, MAX_TEXT))
 
 
 def read_tags(value: str | Iterable[str] | None) -> tuple[str, ...]:

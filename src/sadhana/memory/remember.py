@@ -61,7 +61,7 @@ def keep(db: Database, new: Memory, identity: str | None = None) -> Memory:
 def digest(memory: Memory, identity: str | None = None) -> str:
     """What repeats have in common: the realm and the words. A failure's times and process ids do not count."""
     if identity is None:
-        identity = normalize(memory.text) if memory.kind == "failure" else " ".join(memory.text.split())
+        identity = normalize(memory.text) if memory.kind in ("failure", "gotcha") else " ".join(memory.text.split())
     return hashlib.sha256(f"{memory.realm}\n{identity}".encode()).hexdigest()[:24]
 
 

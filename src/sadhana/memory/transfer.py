@@ -104,13 +104,9 @@ def _read_lesson(given: object, realm: str, mask: records.Mask) -> Lesson:
     data = records.read_fields(given, _lesson_json(Lesson(0, realm, "", "", "", ())))
     if not isinstance(data["commands"], list) or not isinstance(data["won_at"], list | tuple):
         raise UsageError("A lesson's 'commands' and 'won_at' must be lists.")
-
-    def text(value: object, name: str) -> str:
-        return "" if value == "" else mask(records.read_text(value, name, records.MAX_TEXT))
-
     wins, losses, in_a_row = (records.read_whole(data[name], name) for name in ("wins", "losses", "losses_in_a_row"))
-    check, symptom = (text(data[name], name) for name in ("check", "symptom"))
-    commands = tuple(text(command, "commands") for command in data["commands"])
+    check, symptom = (records.read_optional(data[name], name, mask) for name in ("check", "symptom"))
+    commands = tuple(records.read_optional(command, "commands", mask) for command in data["commands"])
     won_at = tuple(records.read_whole(time, "won_at") for time in data["won_at"])
     fingerprint = records.read_text(data["fingerprint"], "fingerprint")
     return Lesson(0, realm, fingerprint, check, symptom, commands, wins, losses, in_a_row, won_at)

@@ -12,7 +12,8 @@ from sadhana.memory import facts as dated
 from sadhana.memory import records, remember, transfer
 from sadhana.memory.realms import realm_of
 from sadhana.memory.recall import Hit, recall, strength
-from sadhana.memory.records import fact_json, memory_json
+from sadhana.memory.records import fact_json as fact_json
+from sadhana.memory.records import memory_json as memory_json
 from sadhana.service.app import App
 from sadhana.store import facts, lessons, memories
 from sadhana.store.facts import Fact

@@ -18,15 +18,16 @@ from sadhana.store.terms import terms
 PAGE = 48
 _BATCH = 5000
 _EVERY_REALM = ""
-_KEYWORDS = 8
+KEYWORDS = 8
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """The memories that a query can see. `frequency` says how many hold each of its terms that any holds."""
+    """The memories that a query can see, of which `own` are not global. `frequency` counts those with each term."""
 
     scopes: tuple[int, ...] | None
     documents: int
+    own: int
     mean_length: float
     frequency: Mapping[str, int]
 
@@ -51,7 +52,7 @@ def corpus(db: Database, query: Sequence[str], realm: str | None) -> Corpus:
     follow(db)
     index = index_of(db)
     where, names = ("", []) if realm is None else ("WHERE realm IN (?, ?)", [realm, _EVERY_REALM])
-    scopes = index.execute(f"SELECT id, documents, length FROM search_scopes {where}", names)
+    scopes = index.execute(f"SELECT * FROM search_scopes {where}", names)
     ids = tuple(scope["id"] for scope in scopes)
     only = "" if realm is None else f"AND scope IN ({', '.join(map(str, ids))})"
     counts = index.execute(
@@ -61,19 +62,20 @@ def corpus(db: Database, query: Sequence[str], realm: str | None) -> Corpus:
     )
     documents = sum(scope["documents"] for scope in scopes)
     mean_length = sum(scope["length"] for scope in scopes) / max(1, documents)
-    return Corpus(None if realm is None else ids, documents, mean_length, {row["term"]: row["n"] for row in counts})
+    own = sum(scope["documents"] for scope in scopes if scope["realm"] == realm)
+    return Corpus(None if realm is None else ids, documents, own, mean_length, {r["term"]: r["n"] for r in counts})
 
 
 def candidates(db: Database, seen: Corpus, weights: Mapping[str, float], budget: int) -> Iterator[dict[int, list[str]]]:
     """Pages of memory ids with their terms: first those that hold the most weight, and of equals the newest.
 
-    It reads about `budget` postings, rarest terms first, so the cost does not grow with the store.
+    It reads about `budget` postings, rarest terms first.
     """
     index, scores = index_of(db), dict[int, float]()
     rarest = sorted(weights, key=seen.frequency.__getitem__)
     for read, term in enumerate(rarest):
         if read and seen.frequency[term] > budget:
-            if len(rarest) <= _KEYWORDS:  # common words can still be rare together
+            if len(rarest) <= KEYWORDS:  # common words can still be rare together
                 every = " AND ".join(_match(keyword, seen) for keyword in rarest)
                 scores.update(dict.fromkeys(_postings(index, every, PAGE), sum(weights.values())))
             break

@@ -1,0 +1,16 @@
+"""What the distiller finds."""
+
+from dataclasses import dataclass
+
+KINDS = ("correction", "pattern", "gotcha", "failure", "gap")
+
+
+@dataclass(frozen=True)
+class Item:
+    """`first` and `last` are the lines of the transcript that support it."""
+
+    kind: str
+    text: str
+    first: int
+    last: int
+    confidence: float

@@ -1,0 +1,101 @@
+"""Where transcripts come from: a JSON Lines file, read as a stream, or a run in the journal."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from sadhana.core.events import to_json
+from sadhana.core.text import clean
+from sadhana.store import journal
+from sadhana.store.database import Database
+
+MAX_LINE = 16 * 2**20
+_HEAD = 4096
+
+
+@dataclass(frozen=True)
+class Record:
+    """`data` is None if the line is not JSON. Reading goes on from `offset`, which is past `lines` whole lines.
+
+    A torn line may yet be finished by its writer, so its `offset` is its start.
+    """
+
+    data: Any
+    line: int
+    offset: int
+    lines: int
+
+
+@dataclass(frozen=True)
+class Source:
+    """`read(offset, lines)` goes on from there. `head(offset)` changes if the transcript was replaced by another."""
+
+    name: str
+    size: int
+    directory: str
+    read: Callable[[int, int], Iterator[Record]]
+    head: Callable[[int], str]
+
+
+def file_source(path: Path) -> Source:
+    path = path.resolve()
+    directory = _from_slug(Path("/"), path.parent.name) if path.parent.parent.name == "sessions" else None
+    return Source(
+        clean(str(path)), path.stat().st_size, str(directory or ""), partial(_read, path), partial(_head, path)
+    )
+
+
+def run_source(db: Database, run_id: int) -> Source:
+    run, entries = journal.get_run(db, run_id), journal.run_entries(db, run_id)
+
+    def read(offset: int, _: int) -> Iterator[Record]:
+        return (Record(to_json(entry.event), n, n, n) for n, entry in enumerate(entries[offset:], offset + 1))
+
+    return Source(f"task:{run_id}", len(entries), run.cwd, read, lambda _: "")
+
+
+def _read(path: Path, offset: int, lines: int) -> Iterator[Record]:
+    with path.open("rb") as file:
+        file.seek(offset)
+        while raw := file.readline(MAX_LINE):
+            ended = raw.endswith(b"\n") or (len(raw) == MAX_LINE and _skip_line(file))
+            data = _parse(raw) if len(raw) < MAX_LINE else None
+            if data is None and not ended and raw.strip():
+                yield Record(None, lines + 1, offset, lines)
+                return
+            offset, line, lines = file.tell(), lines + 1, lines + ended
+            if raw.strip():
+                yield Record(data, line, offset, lines)
+
+
+def _skip_line(file: BinaryIO) -> bool:
+    return any(part.endswith(b"\n") for part in iter(lambda: file.readline(2**20), b""))
+
+
+def _parse(raw: bytes) -> Any:
+    try:
+        return json.loads(raw.decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _head(path: Path, offset: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.sha256(file.read(min(offset, _HEAD))).hexdigest()[:16]
+
+
+def _from_slug(folder: Path, slug: str) -> Path | None:
+    """The directory that one of sadhan's slugs stands for, if it still exists."""
+    for child in sorted(filter(os.path.isdir, folder.glob("*"))):
+        name = re.sub(r"[^A-Za-z0-9]+", "_", child.name).strip("_")
+        if name == slug:
+            return child
+        if name and slug.startswith(f"{name}_") and (found := _from_slug(child, slug[len(name) + 1 :])):
+            return found
+    return None

@@ -1,0 +1,62 @@
+"""Claude Code's hooks. The prompt hook runs before every prompt, so it loads little and writes nothing to the store."""
+
+import zlib
+from pathlib import Path
+
+from sadhana.core.clock import DAY_MS
+from sadhana.core.messages import Json
+from sadhana.core.paths import Paths, private_dir
+from sadhana.core.text import one_line
+from sadhana.memory.realms import realm_of
+from sadhana.memory.recall import recall
+from sadhana.service.app import App
+from sadhana.store.memories import Memory
+
+MEMORIES_A_PROMPT = 3
+_CONSIDERED = 20
+_KEEP_CONVERSATIONS_MS = 30 * DAY_MS
+_HEADING = "Sadhana recalls these notes from earlier work. Weigh them, since they may be out of date:"
+
+
+def on_prompt(app: App, event: Json) -> Json | None:
+    """The hook's answer: the relevant memories that this conversation has not been given yet, corrections first."""
+    realm = realm_of(Path(event.get("cwd") or "."))
+    hits = recall(app.db, event["prompt"], realm=realm, now=app.clock(), limit=_CONSIDERED)
+    conversation = event.get("session_id") or event.get("transcript_path")
+    file = _conversations(app.settings.paths) / _file_name(str(conversation))
+    given = file.read_text().split() if conversation and file.exists() else []
+    fresh = [hit.memory for hit in hits if str(hit.memory.id) not in given]
+    chosen = sorted(fresh, key=lambda memory: not _is_correction(memory))[:MEMORIES_A_PROMPT]
+    if not chosen:
+        return None
+    if conversation:
+        private_dir(file.parent)
+        with file.open("a") as record:
+            record.write("".join(f"{memory.id}\n" for memory in chosen))
+    context = "\n".join([_HEADING, *(f"- {one_line(memory.text, 700)} (memory {memory.id})" for memory in chosen)])
+    return {"hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": context}}
+
+
+def on_session_end(app: App, event: Json) -> None:
+    """Queue the transcript, and start a worker for it."""
+    from sadhana.distill import queue
+
+    paths, transcript = app.settings.paths, Path(event["transcript_path"]).expanduser().absolute()
+    if transcript.is_file():
+        queue.add(paths, {"path": str(transcript), "cwd": str(Path(event.get("cwd") or ".").absolute())})
+        queue.start_worker(paths, app.settings.env)
+    for file in _conversations(paths).glob("*"):  # this one's is kept, since it may be resumed
+        if app.clock() - file.stat().st_mtime * 1000 > _KEEP_CONVERSATIONS_MS:
+            file.unlink(missing_ok=True)
+
+
+def _is_correction(memory: Memory) -> bool:
+    return "correction" in (memory.kind, *memory.tags) or memory.text.lower().startswith("[correction]")
+
+
+def _conversations(paths: Paths) -> Path:
+    return paths.data / "conversations"
+
+
+def _file_name(conversation: str) -> str:
+    return f"{''.join(filter(str.isalnum, conversation))[-40:]}-{zlib.crc32(ascii(conversation).encode()):08x}"
