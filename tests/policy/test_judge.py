@@ -157,3 +157,16 @@ def test_tools_are_judged_by_name_and_by_their_command():
 
 def test_a_reason_holds_no_control_characters():
     assert judge("rm $'../\\x1b[2Ja\\nb'", POLICY).reason.isprintable()
+
+
+def test_what_the_sandbox_leaves_writable_is_still_guarded():
+    tmp = HOME / ".local/share/sadhana/spool/7-1/tmp"
+    writable = (POLICY.workdir, HOME / "code/.git", HOME / ".cache", tmp)
+    expected = {
+        f"rm -r {tmp}/a; ls {tmp.parent}/*; touch ~/.cache/a": "allow",
+        "rm -rf .": "ask",
+        "rm -rf ../.git": "ask",
+        "rm -rf ~/.cache/huggingface": "ask",
+        f"echo > {tmp}/../state": "deny",
+    }
+    assert {command: verdict(command, writable=writable) for command in expected} == expected

@@ -42,9 +42,18 @@ def test_what_bash_runs_is_seen_or_doubted(tmp_path_factory, frames, script):
 
 @pytest.mark.parametrize(
     "words",
-    ["a\\ b 'c d' \"e\\\"f\\g\"", "x{a,b}{1,2} '{a,b}' {}", "$v \"$v\" ''", "$'a\\tb\\x41' $\"c\"", "${u:-d} ${v:+e}f $e",
-     "~ ~/a '~' a~ of=~/b", "a\\\nb c \\\n d", "\"$(echo 'a  b')\" $(echo a b)", "\"${l[@]}\""],
-)  # fmt: skip
+    [
+        'a\\ b \'c d\' "e\\"f\\g"',
+        "x{a,b}{1,2} '{a,b}' {}",
+        "$v \"$v\" ''",
+        "$'a\\tb\\x41' $\"c\"",
+        "${u:-d} ${v:+e}f $e",
+        "~ ~/a '~' a~ of=~/b",
+        "a\\\nb c \\\n d",
+        "\"$(echo 'a  b')\" $(echo a b)",
+        '"${l[@]}"',
+    ],
+)
 def test_words_expand_as_in_bash(words, home):
     script = f"v='p q'; e=; l=(1 '2 3'); printf '%s\\0' {words}"
     expected = subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout.split("\0")[:-1]
@@ -80,3 +89,7 @@ def test_past_a_limit_it_asks(command, said):
 def test_long_ordinary_commands_are_within_the_limits():
     assert judge("cat > a.py <<'E'\n" + "print('<<a', 1)\n" * 10_000 + "E", POLICY).verdict == "allow"
     assert judge(" && ".join(["touch a"] * 1500), POLICY).verdict == "allow"
+
+
+def test_text_that_is_slow_to_parse_is_given_up_on():
+    assert judge("<<" * 95_000, POLICY).verdict == "ask"

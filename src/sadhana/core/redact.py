@@ -146,13 +146,14 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
         return False
     is_password = name.startswith(("passw", "passp", "pwd"))
     if match["quote"]:
-        return is_password or (len(value) >= 8 and " " not in value and _is_opaque(value))
-    if re.match(r"[A-Za-z_][\w.]*(?:\(|\[|<\w+>|::)|[a-z_]+(?:\.[A-Za-z_]+)+\W*$|[(\[{]", value):
+        is_telling = name.startswith(("secret", "api", "client")) and "-" in value
+        return is_password or (len(value) >= 8 and " " not in value and (is_telling or _is_opaque(value)))
+    if re.match(r"[A-Za-z_][\w.]*(?:\(|\[|<\w+>|::)|[a-z_]+(?:\.[A-Za-z_]+)+\W*$|[(\[{<]|[a-z_]+\)\.", value):
         return False
     if match["sign"] == "=" and match["name"].isupper() and match.start("secret") == match.end("name") + 1:
         return is_password or name == "pass" or (len(value) >= 6 and not _is_word(value))
     if not is_password:
-        return match["name"] != "PASS" and len(value) >= 8 and _is_opaque(value)
+        return match["name"] != "PASS" and len(value) >= 8 and (_is_opaque(value) or value.count("-") > 1)
     following = match.string[match.end() : match.end() + 2]
     in_code_or_prose = re.match(r",| [a-z=]", following) or re.search(r"(?i)pass|pwd?|secret|_|[):]$", value)
     return not (in_code_or_prose and re.fullmatch(r"[A-Za-z_]+[):.]*", value))
@@ -160,7 +161,9 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
 
 def _is_opaque(value: str) -> bool:
     """Whether `value` is unlike a number and unlike a name made of words."""
-    return not re.fullmatch(r"[\d.]+\W*+|(?:[A-Z]?[a-z]{1,15}+(?![a-z])|[A-Z]{2,15}+(?![A-Z])|[_./:)])++", value)
+    return not re.fullmatch(
+        r"[\d.]+\W*+|(?:[A-Z]?[a-z]{1,15}+(?![a-z])|[A-Z]{2,15}+(?![A-Z])|[_./:)}-])++[A-Z]?", value
+    )
 
 
 _PREFIX_HINTS = ("-", "_", "akia", "asia", "aiza", "ya29.", "hvs.", "hvb.", "dapi", "atatt", "eyj", "sg.", ":aa")
@@ -174,7 +177,7 @@ _FORMS: tuple[tuple[tuple[str, ...], str, Callable[[re.Match[str]], object]], ..
     (("@",), _URL_TOKEN, _looks_random),
     (("d is", "e is", "n is", "y is", "t is"), _IN_PROSE, _is_literal),
     (("key=", "sig=", "signature="), _URL_QUERY, _looks_random),
-    (("authorization", "bearer "), _HEADER, lambda match: _is_opaque(match["secret"])),
+    (("authorization", "bearer "), _HEADER, lambda match: _is_opaque(match["secret"]) or "-" in match["secret"]),
     (("cookie:",), _COOKIE, _is_literal),
     (_OPTION_HINTS, _OPTION, _is_option_secret),
     (("pass", "secret", "token", "key", "pwd", "auth"), _ASSIGNED, _is_assigned_secret),

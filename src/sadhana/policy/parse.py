@@ -10,7 +10,7 @@ from sadhana.policy.calls import SOME, TMPDIR, UNKNOWN, Argv, Call, is_download,
 from sadhana.policy.inline import as_shell
 from sadhana.policy.outputs import output_of
 from sadhana.policy.scope import REMOTE_HOME, Scope, Trace, apply_builtin, deeper, record, set_arguments, subshell
-from sadhana.policy.syntax import HEREDOC, LimitError, parse, text_of
+from sadhana.policy.syntax import HEREDOC, LimitError, check_time, parse, text_of
 from sadhana.policy.words import BREAK, PROCESS, Expander, expand_value, expand_words, interpolate
 from sadhana.policy.wrappers import Inner, opened
 
@@ -47,7 +47,7 @@ def read_calls(command: str, cwd: str, variables: Mapping[str, str]) -> list[Cal
 
 
 def _script(script: str, scope: Scope, stdin: str) -> str:
-    root = parse(script, scope.trace.heredocs)
+    root = parse(script, scope.trace.heredocs, scope.trace.deadline)
     if root.has_error:
         record(scope, (), doubt="it does not parse as bash (check its quotes and brackets)")
     return _walk(root, scope, stdin)
@@ -97,6 +97,7 @@ def _walk(node: Node, scope: Scope, stdin: str, redirects: Sequence[Node] = ()) 
     elif kind in _WORDS:
         expand_value(node, _expander(scope))
     elif kind == "comment":
+        check_time(scope.trace.deadline)
         _check_comment(node, scope)
     else:
         if kind == "declaration_command" and all(text_of(child).startswith("-") for child in children):

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
 
 from sadhana.policy.access import Access, accesses, mentions, reveals
 from sadhana.policy.calls import SOME, TMPDIR, UNKNOWN, Call, absolute, program, shown
@@ -23,11 +25,12 @@ _TEMP = r"(?:/private)?(?:/tmp|/var/tmp|/dev/shm)/([^/]+)"
 # In the home directory: what a later login, shell or tool would run or trust.
 _STARTUP = r"\.(?:bash|zsh|z?profile|login|t?cshrc|ssh|gnupg|aws|kube|gitconfig|config/(?:systemd|autostart|fish))"
 _CREDENTIALS = (
-    r"/\.ssh(?:/(?!.*\.pub$|config$|known_hosts|authorized_keys).*)?$|/\.(?:aws|gnupg|azure|kube|password-store)(?:/\*)?$"
+    r"/\.ssh(?:/(?!.*\.pub$|config$|known_hosts|authorized_keys).*)?$"
+    r"|/\.(?:aws|gnupg|azure|kube|password-store)(?:/\*)?$"
     r"|/\.aws/(?:cred|sso)|/\.(?:gnupg|azure|password-store)/|/\.(?:netrc|pgpass|git-credentials|pypirc|npmrc|my\.cnf)$"
     r"|/\.(?:vault-token|kube/config|docker/config\.json|\w+/\.?(?:credentials[\w.]*|auth\.json))$"
-    r"|/\.config/(?:gcloud|gh/hosts|rclone)|/huggingface/token$|/(?:Login Data|Cookies|logins\.json|key4\.db)$|/keyrings"
-    r"|/id_(?:rsa|ed25519|ecdsa)…?$"
+    r"|/\.config/(?:gcloud|gh/hosts|rclone)|/huggingface/token$|/(?:Login Data|Cookies|logins\.json|key4\.db)$"
+    r"|/\.local/share/keyrings|/id_(?:rsa|ed25519|ecdsa)…?$"
     r"|^/etc/(?:g?shadow|ssh/ssh_host_\w+_key$|ssl/private|krb5\.keytab|munge/)|^/proc/(?!self)[^/]+/(?:environ|mem)$"
 )
 _VERBS = {"delete": "deletes", "erase": "erases", "change": "changes the mode or owner of"}
@@ -45,10 +48,16 @@ class Places:
 
 
 def places_of(policy: Policy) -> Places:
-    usual = (policy.home / ".config/sadhana", policy.home / ".local/share/sadhana")
-    private = {*map(os.path.realpath, dict.fromkeys(policy.private)), *map(str, usual)}
-    writable = tuple(map(os.path.realpath, policy.writable))
-    return Places(os.path.realpath(policy.workdir), os.path.realpath(policy.home), tuple(private), writable, {})
+    """The general cache takes writes, but is not the project's to empty: it can hold days of downloads."""
+    workdir, home = _settled(policy.workdir), _settled(policy.home)
+    private = {*map(_settled, policy.private), f"{home}/.config/sadhana", f"{home}/.local/share/sadhana"}
+    writable = set(map(_settled, policy.writable)) - {workdir, f"{home}/.cache"}
+    return Places(workdir, home, tuple(private), tuple(writable), {})
+
+
+@lru_cache(maxsize=1024)
+def _settled(folder: Path) -> str:
+    return os.path.realpath(folder)
 
 
 def path_findings(call: Call, places: Places) -> Iterator[Finding]:
@@ -102,7 +111,7 @@ def _is_private(path: str, places: Places, reading: bool) -> bool:
     for folder in places.private:
         if _may_be_within(path, folder):
             own = _within(places.workdir, folder) and places.workdir != folder and _within(path, places.workdir)
-            spooled = re.match(re.escape(folder) + ("/spool/[^/]+/." if reading else "/spool/[^/]+/tmp"), path)
+            spooled = re.match(re.escape(folder) + ("/spool/" if reading else "/spool/[^/]+/tmp"), path)
             if not own and not spooled:
                 return True
     return False
@@ -196,15 +205,11 @@ def _inside(path: str, folders: Sequence[str], places: Places) -> bool:
 
 def _concern(access: Access, path: str, places: Places) -> str:
     destroys = access.action in ("delete", "erase")
-    if _inside(path, places.writable, places):
-        return ""
-    if _inside(path, (places.workdir,), places):
+    if _inside(path, (places.workdir, *places.writable), places):
         if destroys and _whole(re.sub("⟦[^⟧]*⟧$", "*", path) if access.recursive else path) == places.workdir:
             return "which may be the whole working directory" if UNKNOWN in path else "the whole working directory"
-        history = re.search(r"/\.git(?:/(?:objects|refs|HEAD|logs)\b.*)?$", _whole(path)[len(places.workdir) :])
-        if destroys and history and not path.endswith(".lock"):
-            return "which is git's history"
-        return ""
+        is_history = destroys and re.search(r"/\.git(?:/(?:objects|refs|HEAD|logs)\b.*)?$", _whole(path))
+        return "which is git's history" if is_history and not path.endswith(".lock") else ""
     is_there = access.action == "create" and os.path.isdir(path)
     in_cache = not destroys and _within(path, f"{places.home}/.cache") and "/sadhana" not in path[len(places.home) :]
     return "" if is_there or in_cache or _is_scratch(access, path, places) else "outside the working directory"

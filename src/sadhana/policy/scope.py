@@ -1,13 +1,14 @@
 """The state of a shell while its script is read, and the builtins that change it."""
 
 import posixpath
+import time
 from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
 
 from sadhana.policy.calls import UNKNOWN, Argv, Call, absolute, program, unknown
 from sadhana.policy.options import split_arguments
-from sadhana.policy.syntax import Heredoc, LimitError
+from sadhana.policy.syntax import MAX_SECONDS, Heredoc, LimitError, check_time
 from sadhana.policy.words import BREAK
 
 MAX_CALLS = 2000
@@ -19,6 +20,7 @@ REMOTE_HOME = "/home/REMOTE"
 class Trace:
     """What all the shells of one command share. `files` holds what the command itself has written, by path."""
 
+    deadline: float = field(default_factory=lambda: time.thread_time() + MAX_SECONDS)
     calls: list[Call] = field(default_factory=list)
     heredocs: list[Heredoc] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
@@ -57,6 +59,7 @@ def subshell(scope: Scope) -> Scope:
 
 
 def record(scope: Scope, argv: Argv, stdin: str = "", doubt: str = "") -> Call:
+    check_time(scope.trace.deadline)
     if len(scope.trace.calls) >= MAX_CALLS:
         raise LimitError(f"it makes more than {MAX_CALLS:,} calls")
     scope.trace.calls.append(Call(argv, scope.cwd, stdin, scope.via, scope.remote, doubt))

@@ -1,6 +1,7 @@
 """Parse bash with tree-sitter, around the places where its grammar and bash disagree."""
 
 import re
+import time
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,8 +9,10 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 MAX_HEREDOCS = 50
+MAX_SECONDS = 2
 HEREDOC = "§heredoc"
 
+_PIECE = 1024
 _OPERATOR = rb"""<<(-?)[ \t]*((?:[^\s;&|<>()'"\\]|\\.|'[^'\n]*'|"[^"\n]*")++)"""
 _REST_OF_LINE = rb"""(?s)(?:[ \t]\#[^\n]*|[^\n'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+"|['"])*+\n?"""
 
@@ -24,18 +27,19 @@ class Heredoc:
     expands: bool
 
 
-def parse(script: str, heredocs: list[Heredoc]) -> Node:
+def parse(script: str, heredocs: list[Heredoc], deadline: float) -> Node:
     """The tree of `script`. Each heredoc is moved to `heredocs`, and leaves `< §heredocN` in its place.
 
     The grammar is only trusted to find where a heredoc starts: it fails on what may follow on that line, and it
     overlooks substitutions in the body.
     """
     # The grammar takes a carriage return for a blank, and joins a line that starts with a backslash to the last.
-    script = script.replace("\\\r", "_").replace("\r\n", "\n").replace("\n\\", "\n''\\")
+    script = script.replace("\\\r", "_").replace("\r\n", "\n")
+    if "\n\\" in script:
+        script = re.sub(r"\n(?:\\\n)++", "\n", script).replace("\n\\", "\n''\\")
     source = re.sub(r"[\r\f\v\0]", "_", script).encode(errors="replace") + b"\n"
-    parser = Parser(_language())
     while True:
-        root = parser.parse(source).root_node
+        root = _tree(source, deadline)
         operator = _first_heredoc(root, source) if b"<<" in source else None
         if operator is None:
             return root
@@ -46,6 +50,21 @@ def parse(script: str, heredocs: list[Heredoc]) -> Node:
 
 def text_of(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def check_time(deadline: float) -> None:
+    """`deadline` is in this thread's CPU time, so that a busy machine gives the same verdicts."""
+    if time.thread_time() > deadline:
+        raise LimitError(f"reading it takes more than {MAX_SECONDS} seconds")
+
+
+def _tree(source: bytes, deadline: float) -> Node:
+    """Recovering from errors can take quadratic time, so a long source is first tried in pieces that end on time."""
+    parser = Parser(_language())
+    if len(source) > 4 * _PIECE:
+        parser.parse(lambda start, _: source[start : start + _PIECE] if time.thread_time() < deadline else b"")
+    check_time(deadline)
+    return parser.parse(source).root_node
 
 
 @cache

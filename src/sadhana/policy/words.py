@@ -10,7 +10,7 @@ from tree_sitter import Node
 from sadhana.policy.calls import SOME, UNKNOWN, unknown
 from sadhana.policy.syntax import LimitError, text_of
 
-MAX_WORDS = 20_000
+MAX_WORDS = 5000
 MAX_VALUE = 1_000_000
 # Separates the words that one expansion gives, and the items of an array.
 BREAK = "\x1f"
