@@ -14,6 +14,8 @@ from sadhana.models.profiles import profile_fields
 from sadhana.models.routes import make_route
 
 PREFERRED = ("qwen3.5:4b", "gemma4:26b")
+# Failing those, the model nearest this size: a toy fails the task, and a giant may not fit in memory.
+HANDY_BYTES = 6e9
 
 
 def choose_model(settings: Settings, given: str | None = None) -> str:
@@ -68,6 +70,7 @@ def _free_model(settings: Settings) -> str:
     except ModelError:
         pulled = []
     # Ollama's cloud models can cost money, and send the work elsewhere.
-    names = [m["name"] for m in pulled if not (m.get("remote_host") or m["name"].endswith((":cloud", "-cloud")))]
+    local = [m for m in pulled if not (m.get("remote_host") or m["name"].endswith((":cloud", "-cloud")))]
+    names = [m["name"] for m in sorted(local, key=lambda m: abs((m.get("size") or 0) - HANDY_BYTES))]
     ranked = [name for name in PREFERRED if name in names] + names
     return f"ollama/{ranked[0]}" if ranked else "embedded"

@@ -24,12 +24,12 @@ CLOSER = (
     r"|<\|start\|>assistant|<\|channel\|>(?:final|commentary)<\|message\|>"
 )
 
-_NAME = r"([\w.-]+)"
+_NAME = r"([\w.-]{1,200}+)"
 _WRAPPERS = re.compile(rf"(?:\s*(?!<function[= ]|<invoke )(?:{OPENER}))*\s*(?:```\w*\s)?\s*")
 # A name, and then its arguments as one object: Llama, Mistral, Gemma, Harmony, Kimi and DeepSeek.
 _NAMED_OBJECT = re.compile(
     rf"(?:<function=|call:|function<｜tool▁sep｜>)?{_NAME}"
-    r"(?:>|(?:\[CALL_ID\]\w+)?\[ARGS\]|[\w <|>]*?<\|message\|>|:\d+<\|tool_call_argument_begin\|>|<｜tool▁sep｜>)?"
+    r"(?:>|(?:\[CALL_ID\]\w+)?\[ARGS\]|[\w <|>]{0,40}?<\|message\|>|:\d+<\|tool_call_argument_begin\|>|<｜tool▁sep｜>)?"
     r"\s*(?:```json\s*)?(?=\{)"
 )
 _XML_NAME = re.compile(
@@ -42,7 +42,8 @@ _XML_END = (
 )
 # A value ends only at a closing tag that the call's own syntax follows, so a command may hold such tags.
 _XML_VALUE_MARK = re.compile(
-    rf"(?P<nested>\n[ \t]*<(?:parameter[= ]|arg_key>))|</(?:parameter|arg_value)>(?=\s*<(?:parameter|arg_key)|{_XML_END})"
+    r"(?P<nested>\n[ \t]*<(?:parameter[= ]|arg_key>))"
+    rf"|</(?:parameter|arg_value)>(?=\s*<(?:parameter|arg_key)|{_XML_END})"
 )
 _PYTHON_CALL = re.compile(rf"\s*(print\()?{_NAME}\(")
 

@@ -29,8 +29,8 @@ _MARKS = (
     rf"(?P<think>{THINK})|(?P<think_end>{THINK_END})|(?P<opener>{OPENER})|(?P<closer>{CLOSER})"
     r"|(?P<result></?tool_(?:response|result|output)>|<\|tool_response>|<start_function_response>|\[TOOL_RESULTS\]"
     r"|^(?:Observation|Result|Output):)"
-    r"|(?P<fence>(?P<ticks>`{3,}|^~{3,})[ \t]*(?P<language>[\w+-]*)[ \t]*\r?\n)"
-    r"|(?P<quote>(?<!`)(?P<span>`+)(?!`)[^\n]{1,2000}?(?<!`)(?P=span)(?!`)|^[ \t]*>.*)"
+    r"|(?P<fence>(?P<ticks>(?<!`)`{3,}+|^~{3,}+)[ \t]*(?P<language>[\w+-]*)[ \t]*\r?\n)"
+    r"|(?P<quote>(?<!`)(?P<span>`++)(?!`)[^\n]{1,2000}?(?<!`)(?P=span)(?!`)|^[ \t]*>.*)"
     r"""|(?P<json>(?:\[\s*)?\{(?=\s*(?:["']|\w+\s*:)))"""
     r"|(?P<python>(?<![\w.])\[?(?:print\()?(?:\w+\.)?(?:NAMES)\()"
 )
