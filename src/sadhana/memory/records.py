@@ -86,7 +86,7 @@ def read_tags(value: str | Iterable[str] | None) -> tuple[str, ...]:
 def read_visibility(value: object) -> int:
     word = str(value).strip().lower()
     for name, number in VISIBILITIES.items():
-        if word in (name, str(number)):
+        if word in (name, str(number), f"{number}.0"):
             return number
     raise UsageError(f"'visibility' must be 0 (private), 1 (shared) or 2 (global), not {value!r:.40}.")
 
