@@ -10,6 +10,7 @@ from sadhana.service.control import pause_agent, resume_agent, set_agent, stop_a
 from sadhana.service.memory import add_memory, list_lessons, list_memories
 from sadhana.service.runtime import make_runtime
 from tests.support.model_server import bash, call, error, several
+from tests.support.waiting import eventually
 
 NOISY = 'test -f up || { echo "$(date -Is) app[$$]: connection refused after 0.$RANDOM s"; exit 1; }'
 
@@ -213,7 +214,9 @@ def test_a_superseded_cycle_starts_no_further_step(bench, model, project):
         return bash("touch stale")
 
     model.respond = another_worker_takes_over
-    assert bench.cycle().health == "ok"
+    bench.cycle()
+    assert eventually(lambda: bench.agent.iterations) == 1
+    assert bench.agent.health == "ok"
     assert not (project / "stale").exists()
 
 

@@ -55,6 +55,7 @@ def abandon(cycle: Cycle) -> None:
         run.change(outcome="stopped")
         Hands(cycle.kit, agent_task(cycle), hooks, run).seal()
     requests.close_all(cycle.db, cycle.agent.id)
+    cycle.explain("")
 
 
 def repair(cycle: Cycle, task: Task, hooks: Hooks | None = None) -> Result:

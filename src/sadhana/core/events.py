@@ -22,10 +22,14 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Brief:
-    """What the harness tells the model along with the task: the folder, the notes, the memories."""
+    """What the harness tells the model along with the task: the folder, the notes, the memories.
+
+    Each starts an attempt at the task. `rewound` says that the file changes of the one before were taken back.
+    """
 
     type: ClassVar = "brief"
     text: str
+    rewound: bool = False
 
 
 @dataclass(frozen=True)

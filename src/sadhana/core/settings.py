@@ -71,6 +71,7 @@ class AlertSettings:
 @dataclass(frozen=True)
 class MemorySettings:
     share_failures: bool = True
+    distill_model: str = ""
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ def sandbox_warning(app: App) -> str:
     if probe(mode) != "none":
         return ""
     why = "The sandbox is turned off" if mode == "off" else "No sandbox works on this machine"
-    return f"{why}, so only the command policy protects you. See `sadhana doctor`."
+    return f"{why}, so only the command policy protects you."
 
 
 def check_interval(seconds: float) -> float:

@@ -1,0 +1,136 @@
+"""The Python API. It uses the same settings and store as the command, and returns what `--json` prints."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from sadhana.core.clock import parse_duration
+from sadhana.core.events import Event, Result, to_json
+from sadhana.core.messages import Json
+from sadhana.loop.task import Hooks
+from sadhana.memory.records import memory_json
+from sadhana.service import control, memory, status
+from sadhana.service.app import App
+from sadhana.service.start import DEFAULT_TURNS, start_agent
+from sadhana.service.tasks import TaskOptions, run_task
+from sadhana.store.agents import Options
+
+
+def run(
+    task: str,
+    *,
+    until: str | None = None,
+    check: str | None = None,
+    cwd: str | Path = ".",
+    model: str | None = None,
+    max_steps: int | None = None,
+    timeout: float | str | None = None,
+    protect: Sequence[str] = (),
+    allow: Sequence[str] = (),
+    allow_write: Sequence[str] = (),
+    yes: bool = False,
+    on_event: Callable[[Json], object] | None = None,
+) -> Result:
+    """Do one task, as `sadhana run` does without a terminal. A task that fails is a result, not an exception."""
+    options = TaskOptions(
+        until=until or "",
+        check=check or "",
+        model=model or "",
+        max_steps=max_steps or 0,
+        timeout=_seconds(timeout) or 0,
+        protect=_several(protect),
+        allow=_several(allow),
+        allow_write=_several(allow_write),
+    )
+
+    def emit(event: Event) -> None:
+        if on_event:
+            on_event(to_json(event))
+
+    with App() as app:
+        return run_task(app, task, Path(cwd), options, Hooks(emit, approve=lambda question: yes))
+
+
+def start(
+    goal: str,
+    *,
+    keep: str | None = None,
+    until: str | None = None,
+    sense: str | None = None,
+    interval: float | str | None = None,
+    cron: str | None = None,
+    cwd: str | Path = ".",
+    name: str | None = None,
+    realm: str | None = None,
+    model: str | None = None,
+    max_turns: int = DEFAULT_TURNS,
+    watch: Sequence[str] = (),
+    protect: Sequence[str] = (),
+    notify: Sequence[str] = (),
+) -> Json:
+    """Start an agent, and the daemon if none runs. Returns the agent at once."""
+    options = Options(
+        keep=keep or "",
+        until=until or "",
+        sense=sense or "",
+        cron=cron or "",
+        watch=_several(watch),
+        protect=_several(protect),
+        notify=_several(notify),
+    )
+    with App() as app:
+        agent = start_agent(
+            app,
+            goal,
+            Path(cwd),
+            options,
+            interval=_seconds(interval),
+            max_turns=max_turns,
+            name=name,
+            realm=realm,
+            model=model,
+        )
+        return status.agent_json(app, agent)
+
+
+def list_agents(*, state: str | None = None, realm: str | None = None) -> list[Json]:
+    with App() as app:
+        return list(status.list_agents(app, state=state, realm=realm)["sadhanas"])
+
+
+def inspect(agent: int | str, *, history: int = 20) -> Json:
+    """An agent, by id or name, with its newest events."""
+    with App() as app:
+        return status.agent_status(app, agent, history)
+
+
+def wait(agent: int | str, *, timeout: float | str | None = None) -> Json:
+    """Return the agent once it has ended or needs a person, or as it stands after `timeout`."""
+    with App() as app:
+        return status.wait_for_agent(app, agent, _seconds(timeout))
+
+
+def stop(agent: int | str, *, reason: str | None = None) -> Json:
+    with App() as app:
+        return status.agent_json(app, control.stop_agent(app, agent, reason=reason))
+
+
+def remember(text: str, *, tags: Sequence[str] = (), realm: str | None = None, everywhere: bool = False) -> Json:
+    """Store a memory in `realm`, by default the current project's. With `everywhere`, every realm can recall it."""
+    with App() as app:
+        kept = memory.add_memory(app, text, realm=realm, tags=list(_several(tags)), visibility=2 if everywhere else 0)
+        return memory_json(kept)
+
+
+def recall(query: str, *, realm: str | None = None, limit: int = 5) -> list[Json]:
+    """The memories that match, best first."""
+    with App() as app:
+        return [memory.hit_json(hit) for hit in memory.search_memories(app, query, realm=realm, limit=limit)]
+
+
+def _seconds(duration: float | str | None) -> float | None:
+    return None if duration is None else parse_duration(duration)
+
+
+def _several(values: Sequence[str]) -> tuple[str, ...]:
+    """A lone string is one value, not a sequence of letters."""
+    return (values,) if isinstance(values, str) else tuple(values)

@@ -1,0 +1,143 @@
+"""Examine the set-up, and say how to mend each part."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from sadhana.core.errors import SadhanaError
+from sadhana.core.events import ignore
+from sadhana.core.text import plural
+from sadhana.models.choose import choose_model, is_paid, prepare
+from sadhana.service import engine
+from sadhana.service.app import App
+from sadhana.service.daemon import daemon_status
+from sadhana.service.policy import make_policy
+from sadhana.service.start import sandbox_warning
+from sadhana.shell.sandbox import make_sandbox
+from sadhana.store import agents, alerts, upkeep
+from sadhana.store.sqlite import SqliteDatabase
+
+Status = Literal["ok", "warning", "problem"]
+Seen = tuple[Status, str, str]
+
+LOW_DISK_BYTES = 200_000_000
+_LOCAL_DISK = "Set SADHANA_HOME to a folder on a local disk."
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: Status
+    detail: str
+    fix: str
+
+
+def examine(cwd: Path) -> list[Finding]:
+    """It opens the application itself, since the settings are among what may be broken."""
+    try:
+        app = App()
+        make_policy(app.settings, cwd)
+    except SadhanaError as error:
+        return [Finding("settings", "problem", str(error), "Correct the file, then run this again.")]
+    file = app.settings.paths.settings_file
+    parts: dict[str, Callable[[], Seen]] = {
+        "settings": lambda: ("ok", f"{file}{'' if file.exists() else ' (absent, so all are at their defaults)'}", ""),
+        "model": lambda: _model(app),
+        "shell": lambda: _shell(app),
+        "sandbox": lambda: _sandbox(app, cwd),
+        "store": lambda: _store(app),
+        "locks": lambda: _locks(app),
+        "daemon": lambda: _daemon(app),
+        "alerts": lambda: _alerts(app),
+    }
+    with app:
+        return [_try(name, part) for name, part in parts.items()]
+
+
+def _try(name: str, part: Callable[[], Seen]) -> Finding:
+    try:
+        return Finding(name, *part())
+    except SadhanaError as error:
+        detail, _, fix = (
+            str(error).replace(" Run `sadhana doctor`.", " Restore a backup, or set SADHANA_HOME.").partition(". ")
+        )
+        return Finding(name, "problem", f"{detail}." if fix else detail, fix)
+
+
+def _model(app: App) -> Seen:
+    model, asked = choose_model(app.settings), []
+
+    def decline(question: str) -> bool:
+        asked.append(question)
+        return False
+
+    try:
+        prepare(model, app.settings, confirm=decline, emit=ignore)
+    except SadhanaError:
+        if not asked:
+            raise
+        return "warning", f"{model} is not downloaded yet.", "`sadhana demo`, or any task, downloads it."
+    return "ok", f"{model} is ready{', and costs money' if is_paid(model, app.settings) else ''}.", ""
+
+
+def _shell(app: App) -> Seen:
+    bash = shutil.which("bash", path=app.settings.env.get("PATH"))
+    return ("ok", bash, "") if bash else ("problem", "There is no bash on the PATH.", "Install bash.")
+
+
+def _sandbox(app: App, cwd: Path) -> Seen:
+    kind = make_sandbox(app.settings, cwd).kind
+    if kind != "none":
+        return "ok", f"{kind} denied a real write.", ""
+    is_off = app.settings.sandbox.mode == "off"
+    fix = "Set sandbox.mode to 'auto'." if is_off else "It takes Linux 5.13 or later with Landlock, or bubblewrap."
+    return "warning", sandbox_warning(app), fix
+
+
+def _store(app: App) -> Seen:
+    if not isinstance(db := app.db, SqliteDatabase):
+        return "ok", "Postgres answers.", ""
+    if problems := upkeep.integrity_problems(db):
+        return "problem", f"{db.path} is damaged: {problems[0]}", "Stop the daemon, and put a backup in its place."
+    if (free := shutil.disk_usage(db.path).free) < LOW_DISK_BYTES:
+        return (
+            "warning",
+            f"Only {free // 10**6} MB are free beside {db.path}.",
+            "Make room: a full disk pauses the agents.",
+        )
+    if db.path.parent.stat().st_mode & 0o077:
+        return "warning", f"Other users can look into {db.path.parent}.", f"Run `chmod 700 {db.path.parent}`."
+    return "ok", f"{db.path} is sound ({db.path.stat().st_size / 1e6:.1f} MB).", ""
+
+
+def _locks(app: App) -> Seen:
+    if not isinstance(db := app.db, SqliteDatabase):
+        return "ok", "Postgres does the locking.", ""
+    if not upkeep.locks_work(db):
+        return "problem", "File locks do not work here, so two writers could damage the store.", _LOCAL_DISK
+    return "ok", f"A second writer is kept out (journal mode: {upkeep.journal_mode(db)}).", ""
+
+
+def _daemon(app: App) -> Seen:
+    served, found = engine.served(app), daemon_status(app)
+    active = [agent for agent in agents.select(app.db) if agent.state in agents.ACTIVE]
+    if idle := sum(not served(agent) for agent in active):
+        start = (
+            "Start a `sadhana worker` for each queue." if app.settings.fleet.temporal else "Run `sadhana daemon start`."
+        )
+        return "problem", f"Nothing is running {plural(idle, 'agent')}.", start
+    if found["running"]:
+        return "ok", f"It runs on {found['host']}, pid {found['pid']}, with {plural(len(active), 'agent')}.", ""
+    return "ok", f"{plural(len(active), 'agent')} served." if active else "None runs, and no agent needs one.", ""
+
+
+def _alerts(app: App) -> Seen:
+    if stuck := alerts.undelivered(app.db):
+        return (
+            "warning",
+            f"{plural(stuck, 'alert')} could not be delivered yet.",
+            "Check the addresses and the network.",
+        )
+    return "ok", "None is held up.", ""

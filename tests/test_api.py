@@ -1,0 +1,30 @@
+import pytest
+
+import sadhana as api
+from tests.support.model_server import bash
+
+
+def test_run_a_task(model, project):
+    model.script(bash("touch a"))
+    seen = []
+    result = api.run("make a", until="test -f a", cwd=project, on_event=seen.append)
+    assert isinstance(result, api.Result)
+    assert (result.outcome, result.changed_files, seen[-1]["type"]) == ("verified", ("a",), "result")
+
+
+def test_start_and_inspect_an_agent(model, project, sadhana):
+    model.script(bash("touch a"))
+    agent = api.start("make a", until="test -f a", cwd=project, name="maker", interval="1m")
+    assert api.wait(agent["id"], timeout=60)["state"] == "done"
+    assert "command" in [event["event_type"] for event in api.inspect("maker")["history"]]
+    assert api.stop("maker")["reason"].startswith("verified")
+    assert [one["name"] for one in api.list_agents(state="done")] == ["maker"]
+    with pytest.raises(api.SadhanaError, match="no agent 9"):
+        api.inspect(9)
+
+
+def test_remember_and_recall():
+    kept = api.remember("the staging database is on port 5433", tags="db", realm="project:shop")
+    assert kept["tags"] == ["db"]
+    assert [hit["id"] for hit in api.recall("staging port", realm="project:shop")] == [kept["id"]]
+    assert api.recall("staging port", realm="project:other") == []
