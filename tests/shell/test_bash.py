@@ -1,9 +1,11 @@
+import itertools
 import os
 import shlex
 import shutil
 import signal
 import time
 import tracemalloc
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -25,12 +27,12 @@ def expire_when(monkeypatch):
     """Options under which a command times out once it has made a file, however slow the machine."""
 
     def options(marker):
-        class Clock:
-            @staticmethod
-            def monotonic():
-                return time.monotonic() + 1000 * marker.exists()
+        readings = itertools.count()
 
-        monkeypatch.setattr(launch, "time", Clock)
+        def monotonic():  # The first reading sets the deadline.
+            return time.monotonic() + 1000 * (next(readings) > 0 and marker.exists())
+
+        monkeypatch.setattr(launch, "time", SimpleNamespace(monotonic=monotonic))
         return {"timeout": 500}
 
     return options
@@ -87,6 +89,34 @@ def test_a_new_shell_resumes_in_its_own_environment(rig, monkeypatch):
     monkeypatch.setenv("SERVICE_TOKEN", "rotated")
     rig.reopen()
     assert rig.out(READ_BACK + "; echo $SERVICE_TOKEN ${DROPPED-unset}") == STATE + "rotated unset\n"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "command"),
+    [
+        ("", "ls&&cd d"),
+        ("", "'c'\"d\" d"),
+        ("", "command cd d"),
+        ("", "true;. ./enter"),
+        ("", "source enter"),
+        ("go() { cd d; }", "go"),
+        ("c=cd", "$c d"),
+    ],
+)
+def test_a_plain_looking_command_can_change_the_state(rig, earlier, command):
+    rig.out(f"mkdir d; echo cd d >enter; {earlier}")
+    rig.out(command)
+    rig.out("ls")
+    assert rig.shell.cwd == rig.workdir / "d"
+
+
+def test_a_plain_command_keeps_the_state_and_a_reset_forgets_it(rig):
+    rig.out("cd /; export A=1 PATH=")
+    assert rig.run("printenv A; exit 3").exit_code == 3
+    assert rig.out("printenv A") == "1\n"
+    rig.shell.reset()
+    rig.reopen()
+    assert rig.out("echo $PWD $A") == f"{rig.workdir}\n"
 
 
 def test_options_that_would_end_later_commands_are_not_carried(rig):

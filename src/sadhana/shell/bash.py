@@ -60,6 +60,11 @@ class Shell:
         """Where the next command starts."""
         return self._state.cwd if os.path.isdir(self._state.cwd) else self.workdir
 
+    def reset(self) -> None:
+        """Forget the directory, the variables and the functions."""
+        (self.folder / "state").unlink(missing_ok=True)
+        self._state = State(self.workdir)
+
     def run(
         self,
         command: str,
@@ -178,9 +183,10 @@ class Shell:
     def _conclude(
         self, step: str, code: int | None, started: float, timeout: float | None, sandbox: Sandbox, limit: int
     ) -> Execution:
-        note = (
-            "" if self.cwd == self._state.cwd else f"{self._state.cwd} is gone. The next command starts in {self.cwd}"
-        )
+        note = ""
+        if self.cwd != self._state.cwd:
+            note = f"{self._state.cwd} is gone. The next command starts in {self.cwd}"
+            self._state = replace(self._state, cwd=self.cwd)
         text = self._text(step, limit)
         return conclude(code, text, started=started, timeout=timeout, sandbox=sandbox, cwd=self.cwd, note=note)
 

@@ -35,14 +35,14 @@ def is_alive(identity: Identity) -> bool | None:
 
 
 def end_tree(identity: Identity, grace: float = 1.0) -> None:
-    """End the process, its session and their descendants. They get `grace` seconds to clean up."""
+    """End the process, its session and their descendants. They get `grace` seconds to obey each signal."""
     if identity.pid <= 1 or is_alive(identity) is None or identity.boot_id != _boot_id():
         return
     if _status(identity.pid)[0] not in (identity.started, 0):
         return  # The pid is another's now, which cannot happen while its session has a member.
     tree: dict[int, int] = {}
     # Bash that ignores SIGTERM still runs its exit trap on SIGHUP. SIGKILL is repeated for what was forked meanwhile.
-    for number, patience in ((signal.SIGTERM, grace), (signal.SIGHUP, grace / 4), *[(signal.SIGKILL, 0.25)] * 8):
+    for number, patience in ((signal.SIGTERM, grace), (signal.SIGHUP, grace), *[(signal.SIGKILL, 0.25)] * 8):
         if not (tree := _members(identity, tree)):
             return
         for pid in sorted(tree, key=lambda pid: (tree[pid], pid)):  # Parents first, so that none runs its next line.

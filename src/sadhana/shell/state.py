@@ -6,8 +6,10 @@ inherited secrets stay off the disk and a resumed task sees the environment that
 """
 
 import os
+import re
 import shlex
-from collections.abc import Iterable
+import string
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +27,15 @@ _NOT_CARRIED = (
     f"SHELLOPTS|SHLVL|SRANDOM|UID|{TREE_VARIABLE}"
 )
 
+_ALL_NAMES = " ".join(f'"${{!{letter}@}}"' for letter in f"{string.ascii_letters}_")
+
+# Saving costs as much as starting bash. Without expansions, assignments, brackets or these words, nothing can change.
+_PLAIN = re.compile(r"""[\w\s'"./:,+@%*|&;<>-]*""")
+_STATEFUL = re.compile(
+    r"(?<![\w./-])(\.|cd|pushd|popd|source|eval|export|declare|typeset|readonly|unset|read|readarray|mapfile|let|"
+    r"printf|getopts|wait|test|for|select|function|coproc|umask|shopt|set|trap|alias|enable|fc|compgen)(?![\w./-])"
+)
+
 # It works once, and returns the status that it was called with. The command may have redefined any builtin.
 _SAVE = r"""
 _sadhana_save() {
@@ -33,8 +44,7 @@ _sadhana_save() {
   builtin set +eux
   {
     builtin printf '%%s\0' "$PWD"
-    builtin local IFS=$'\n'
-    for _sadhana_n in $(builtin compgen -v); do
+    for _sadhana_n in %(names)s; do
       case $_sadhana_n in
         _sadhana_was_*) _sadhana_n=${_sadhana_n#_sadhana_was_}
           [[ ${!_sadhana_n+set} ]] || builtin echo "unset -v $_sadhana_n" ;;
@@ -86,18 +96,26 @@ def read_state(file: Path) -> State | None:
     return State(Path(os.fsdecode(fields[0])), os.fsdecode(fields[1]))
 
 
-def prelude(command: str, state: State, inherited: Iterable[str], descriptor: int) -> bytes:
+def prelude(command: str, state: State, inherited: Collection[str], descriptor: int) -> bytes:
     """The script that `DRIVER` loads."""
-    names = [name for name in inherited if name.isascii() and name.isidentifier() and name not in ("_", "OLDPWD")]
-    save = _SAVE % {"not_carried": _NOT_CARRIED, "descriptor": descriptor}
+    remember, save = "", "_sadhana_save() { builtin return $?; }"
+    if _may_change_state(command, state, inherited):
+        names = [name for name in inherited if name.isascii() and name.isidentifier() and name not in ("_", "OLDPWD")]
+        remember = " ".join(f"_sadhana_was_{name}=${name}" for name in names)
+        save = _SAVE % {"names": _ALL_NAMES, "not_carried": _NOT_CARRIED, "descriptor": descriptor}
+        # A function would catch a RETURN trap that is meant for its caller.
+        save += _GUARD_TRAP if "trap" in command and "RETURN" not in command else ""
     lines = [
-        " ".join(f"_sadhana_was_{name}=${name}" for name in names),
+        f"_sadhana_path=$PATH {remember}",
         f"builtin cd -- {shlex.quote(str(state.cwd))}",
         f"builtin eval {shlex.quote(state.script)} 2>/dev/null",
-        '[[ $PATH ]] || builtin export PATH="$_sadhana_was_PATH"',
+        '[[ $PATH ]] || builtin export PATH="$_sadhana_path"',
         save,
-        # A function would catch a RETURN trap that is meant for its caller.
-        _GUARD_TRAP if "trap" in command and "RETURN" not in command else "",
         f"_sadhana_command={shlex.quote(command)}",
     ]
     return os.fsencode("\n".join(lines))
+
+
+def _may_change_state(command: str, state: State, inherited: Collection[str]) -> bool:
+    has_functions = "()" in state.script or any(name.startswith(("BASH_FUNC_", "BASH_ENV")) for name in inherited)
+    return has_functions or not _PLAIN.fullmatch(command) or bool(_STATEFUL.search(re.sub("['\"]", "", command)))
