@@ -1,0 +1,92 @@
+"""A dream's tools. None of them runs a command or writes a file."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from sadhana.agents.cycle import Cycle
+from sadhana.core.events import ToolResult
+from sadhana.core.messages import Json, ToolSpec
+from sadhana.core.text import clip, plural
+from sadhana.dream.fetch import WebError
+from sadhana.dream.passages import UnsupportedError
+from sadhana.dream.research import Research, excerpts
+from sadhana.dream.search import Result
+from sadhana.loop.task import Halt, Tool
+from sadhana.memory.recall import recall
+from sadhana.models.profiles import Profile
+
+Arguments = Mapping[str, Any]
+
+MAX_FINDINGS, MAX_FINDINGS_IF_SMALL = 5, 3
+
+
+def dream_tools(cycle: Cycle, research: Research, profile: Profile) -> list[Tool]:
+    """A small model gets one, and no quote to copy: code has searched and read for it, and finds its passages."""
+    wanted = MAX_FINDINGS_IF_SMALL if profile.small else MAX_FINDINGS
+
+    def save_finding(given: Arguments) -> str:
+        try:
+            change = str(given.get("suggests_code_change")).lower() == "true"
+            finding = research.keep(str(given["finding"]), str(given.get("quote") or ""), change)
+        except UnsupportedError:
+            if profile.small and research.found:  # It never says that it has finished; it runs dry.
+                raise Halt("verified", "the model has nothing to add") from None
+            raise
+        if len(research.found) >= wanted:
+            raise Halt("verified", f"Saved. That makes {plural(wanted, 'finding')}, which is enough.")
+        return "Saved." if profile.small else f"Saved, with a passage of {finding.url}."
+
+    def web_search(given: Arguments) -> str:
+        return listing(research.search(str(given["query"]))) or "Nothing was found."
+
+    def read_page(given: Arguments) -> str:
+        page = research.read(str(given["url"]).strip())
+        return excerpts(page, str(given.get("look_for") or cycle.agent.goal), page_room(profile))
+
+    def recall_memories(given: Arguments) -> str:
+        hits = recall(cycle.db, str(given["query"]), realm=cycle.agent.realm, now=cycle.now())
+        return "\n".join(f"- {clip(hit.memory.text, 600)}" for hit in hits) or "Nothing matches."
+
+    fields = {
+        "finding": _text("one sentence"),
+        **({} if profile.small else {"quote": _text("a sentence of a page that bears it out, copied exactly")}),
+        "suggests_code_change": {"type": "boolean", "description": "true or false"},
+    }
+    saving = _tool("save_finding", "Save one finding.", save_finding, fields, [*fields] if profile.small else None)
+    if profile.small:
+        return [saving]
+    reading = {"url": _text("from a search"), "look_for": _text("words that the wanted parts of a long page hold")}
+    return [
+        _tool("web_search", "Search the web. The query is public.", web_search, {"query": _text("a few words")}),
+        _tool("read_page", "Read a page.", read_page, reading),
+        _tool("recall", "Search what is known already.", recall_memories, {"query": _text("a few words")}),
+        saving,
+    ]
+
+
+def page_room(profile: Profile) -> int:
+    """How many characters of pages the model is shown at a time."""
+    return min(profile.context // 5, 6000) if not profile.small else min(profile.context // 3, 1400)
+
+
+def listing(results: Sequence[Result]) -> str:
+    return "\n".join(f"- {result.url} {result.title}: {result.snippet}" for result in results)
+
+
+def _text(description: str) -> Json:
+    return {"type": "string", "description": description}
+
+
+def _tool(
+    name: str, description: str, action: Callable[[Arguments], str], fields: Json, required: list[str] | None = None
+) -> Tool:
+    """Unless said otherwise, only the first field is required."""
+
+    def run(arguments: Arguments) -> ToolResult:
+        try:
+            return ToolResult(action(arguments))
+        except (WebError, UnsupportedError) as error:
+            return ToolResult(str(error), is_error=True)
+
+    parameters = {"type": "object", "properties": fields, "required": required or [*fields][:1]}
+    return Tool(ToolSpec(name, description, parameters), run)

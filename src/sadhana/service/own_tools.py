@@ -1,0 +1,188 @@
+"""Sadhana's own memory and dreams, as tools for an agent whose goal or `--tool` names them."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
+
+from sadhana.agents.cycle import Cycle
+from sadhana.core.clock import DAY_MS
+from sadhana.core.errors import NotFoundError, SadhanaError, StoreError, UsageError
+from sadhana.core.events import ToolResult
+from sadhana.core.messages import Json, ToolSpec
+from sadhana.core.text import clip
+from sadhana.dream.findings import findings_of, status_of
+from sadhana.loop.task import Tool
+from sadhana.memory import records
+from sadhana.memory.realms import GENERAL
+from sadhana.memory.remember import link_name
+from sadhana.service import dreams as dreaming
+from sadhana.service import memory
+from sadhana.service.app import App
+from sadhana.store import agents, dreams
+from sadhana.store.agents import Agent
+
+Arguments = Mapping[str, Any]
+
+DREAMS_A_DAY = 3
+DREAMS_OBSERVED = 5
+MAX_LISTED = 50
+_READS_DREAMS = {"dream_list", "dream_status"}
+_STARTS_DREAMS = {"dream_start", "dream_wander"}
+
+
+def own_tools(app: App, cycle: Cycle) -> Sequence[Tool]:
+    """A goal that names one tool gets them all, but for those that start dreams, which must be named themselves.
+
+    `--tool` gives just those that it matches. So does a goal, to a small model.
+    """
+    agent = cycle.agent
+    named = _named(agent)
+    offered = named if agent.options.tools or not named else named | (_TOOLS.keys() - _STARTS_DREAMS)
+    return [
+        Tool(spec, partial(_run, app, cycle, action), for_small_models=name in named)
+        for name, (spec, action) in _TOOLS.items()
+        if name in offered
+    ]
+
+
+def own_observation(app: App, agent: Agent) -> str | None:
+    """For an agent that reviews dreams: those that woke last. It changes only when another one wakes."""
+    if not _named(agent) & _READS_DREAMS:
+        return None
+    ended = dreams.newest(app.db, MAX_LISTED, _realms(agent), ended=True)
+    woken = [dream for dream in ended if status_of(dream) == "woke"][:DREAMS_OBSERVED]
+    return "\n\n".join(_describe(app, dream) for dream in woken) or "No dream has woken yet."
+
+
+def _named(agent: Agent) -> set[str]:
+    if globs := agent.options.tools:
+        return {name for name in _TOOLS if any(fnmatchcase(name, glob) for glob in globs)}
+    return _TOOLS.keys() & set(re.findall(r"\w+", agent.goal.lower()))
+
+
+def _realms(agent: Agent) -> list[str]:
+    """Whose dreams the agent sees. One in the general realm sees all."""
+    return [] if agent.realm == GENERAL else [agent.realm, GENERAL]
+
+
+def _run(app: App, cycle: Cycle, action: Callable[[App, Agent, Arguments], str], arguments: Arguments) -> ToolResult:
+    try:
+        masked = {name: cycle.kit.mask(value) if isinstance(value, str) else value for name, value in arguments.items()}
+        return ToolResult(action(app, cycle.agent, masked))
+    except StoreError:
+        raise
+    except SadhanaError as error:
+        return ToolResult(str(error), is_error=True)
+
+
+def _recall(app: App, agent: Agent, given: Arguments) -> str:
+    query, tag = _text(given, "query"), _text(given, "tag") if given.get("tag") else None
+    hits = memory.search_memories(app, query, realm=agent.realm, limit=_limit(given), tag=tag)
+    return "\n".join(f"{link_name(hit.memory.id)} {clip(hit.memory.text, 600)}" for hit in hits) or "Nothing matches."
+
+
+def _observe(app: App, agent: Agent, given: Arguments) -> str:
+    """A label such as `[auto-improve]` that opens the text is a tag too, and a new gap is unresolved."""
+    content = _text(given, "content")
+    text = f"{_text(given, 'title')}\n{content}" if given.get("title") else content
+    labels = re.findall(r"^\[([\w-]{1,40})\]", text, re.MULTILINE)[:2]
+    tags = records.read_tags([*records.read_tags(given.get("tags")), *labels])
+    stored = memory.add_memory(
+        app,
+        text,
+        realm=agent.realm,
+        kind=given.get("category") or ("gap" if "gap" in tags else "note"),
+        tags=[*tags, *["unresolved"] * ("gap" in tags)],
+        confidence=given.get("confidence", 0.7),
+        source=f"agent:{agent.id}",
+    )
+    return f"Stored as {link_name(stored.id)}."
+
+
+def _connect(app: App, agent: Agent, given: Arguments) -> str:
+    subject, predicate, obj = (_text(given, name) for name in ("subject", "predicate", "object"))
+    fact = memory.add_fact(app, subject, predicate, obj, given.get("valid_from"), given.get("valid_to"))
+    return json.dumps(records.fact_json(fact), ensure_ascii=False)
+
+
+def _dream_list(app: App, agent: Agent, given: Arguments) -> str:
+    found = dreams.newest(app.db, _limit(given), _realms(agent))
+    return "\n\n".join(_describe(app, dream) for dream in found) or "There are no dreams yet."
+
+
+def _dream_status(app: App, agent: Agent, given: Arguments) -> str:
+    dream = agents.get(app.db, str(given["id"]))
+    if dream.kind != dreaming.KIND or dream.realm not in (_realms(agent) or [dream.realm]):
+        raise NotFoundError(f"There is no dream {dream.id} in this realm. dream_list shows them.")
+    return _describe(app, dream, sources=True)
+
+
+def _dream(app: App, agent: Agent, given: Arguments) -> str:
+    """A dream has no tool that starts anything, so this bound is a bound on all that an agent can set going."""
+    if dreams.started_by(app.db, agent.id, app.clock() - DAY_MS) >= DREAMS_A_DAY:
+        raise SadhanaError(f"An agent may start {DREAMS_A_DAY} dreams a day. File the question as a gap instead.")
+    start = partial(dreaming.start_dream, app, _text(given, "topic")) if "topic" in given else None
+    dream = (start or partial(dreaming.wander, app))(agent.realm, model=agent.model, parent_id=agent.id)
+    return f"Dream {dream['sadhana_id']} has begun: {dream['topic']}"
+
+
+def _describe(app: App, dream: Agent, sources: bool = False) -> str:
+    lines = [f"Dream {dream.id} ({status_of(dream)}): {dream.goal}"]
+    for finding in findings_of(app.db, dream):
+        lines.append(f"{link_name(finding['id'])} {finding['text']}")
+        lines += [f'  {finding["url"]} says: "{finding["passage"]}"'] * sources
+    return "\n".join([*lines, *[dream.reason] * sources])
+
+
+def _text(given: Arguments, name: str) -> str:
+    return records.read_text(given.get(name), name, records.MAX_TEXT)
+
+
+def _limit(given: Arguments) -> int:
+    if type(limit := given.get("limit") or 5) is not int or limit < 1:
+        raise UsageError("'limit' must be a whole number, 1 or more.")
+    return min(limit, MAX_LISTED)
+
+
+def _spec(name: str, description: str, /, **kinds: str) -> ToolSpec:
+    """A kind is a JSON type. One that ends in `?` may be left out."""
+    properties: Json = {key: {"type": kind.rstrip("?")} for key, kind in kinds.items()}
+    required = [key for key, kind in kinds.items() if not kind.endswith("?")]
+    return ToolSpec(name, description, {"type": "object", "properties": properties, "required": required})
+
+
+_TOOLS = {
+    spec.name: (spec, action)
+    for spec, action in (
+        (_spec("recall", "Search the memories.", query="string", tag="string?", limit="integer?"), _recall),
+        (
+            _spec(
+                "observe",
+                "Store a memory. Tags are separated by commas: gap files a question, impl queues a code change.",
+                content="string",
+                tags="string?",
+                confidence="number?",
+            ),
+            _observe,
+        ),
+        (
+            _spec(
+                "connect_temporal",
+                "Store a dated fact. A memory is named as memory:12, and a date as 2026-03-01.",
+                subject="string",
+                predicate="string",
+                object="string",
+                valid_from="string?",
+                valid_to="string?",
+            ),
+            _connect,
+        ),
+        (_spec("dream_list", "List the newest dreams and their findings.", limit="integer?"), _dream_list),
+        (_spec("dream_status", "Show a dream's findings with their sources.", id="integer"), _dream_status),
+        (_spec("dream_start", "Have a question researched on the web, in the background.", topic="string"), _dream),
+        (_spec("dream_wander", "Have the next open question researched on the web."), _dream),
+    )
+}
