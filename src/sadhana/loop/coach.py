@@ -1,11 +1,17 @@
-"""Stop a model from going round in circles."""
+"""Stop a model from going round in circles.
+
+A small model that has gone wrong copies its own last turn, whatever it is told. A fresh attempt does better than a
+correction, so it starts over when it gets nowhere.
+"""
 
 from collections.abc import Sequence
 
-from sadhana.core.events import Command, Event, Output, Prompt
+from sadhana.core.events import Brief, Check, Command, Event, Output, Prompt, Refusal, Reply
 from sadhana.core.messages import ToolCall
+from sadhana.memory.fingerprint import fingerprint
 
-REPEATED = "Not run: you have just run this command, and it would give the same result. Try something different."
+REPEATED = "Not run: you have just run this command. Try something different, or say so if the task is done."
+RETRY_TEMPERATURE = 0.8
 
 
 def is_stuck_on(call: ToolCall, events: Sequence[Event], small: bool) -> bool:
@@ -16,12 +22,48 @@ def is_stuck_on(call: ToolCall, events: Sequence[Event], small: bool) -> bool:
     allowed = 1 if small else 3
     results: list[tuple[int | None, str]] = []
     for event in reversed(events):
-        if isinstance(event, Output):
-            results.append((event.exit_code, event.text))
-        elif isinstance(event, Prompt) or (
-            isinstance(event, Command) and event.command != call.arguments.get("command")
-        ):
-            return False
-        elif isinstance(event, Command) and len(results) == allowed:
-            return len(set(results)) == 1
+        match event:
+            case Output():
+                results.append((event.exit_code, event.text))
+            case Prompt() | Brief(rewound=True):
+                return False
+            case Command() if event.command != call.arguments.get("command"):
+                return False
+            case Command() if len(results) == allowed:
+                return len(set(results)) == 1
     return False
+
+
+def attempts(events: Sequence[Event]) -> int:
+    """How many attempts a task's events hold. Each starts with a brief."""
+    return sum(isinstance(event, Brief) for event in events)
+
+
+def is_spent(events: Sequence[Event]) -> bool:
+    """Whether the newest attempt at a task has repeated itself, or used up its patience with replies that led nowhere.
+
+    A reply leads somewhere if the check then fails in a new way, or if its command succeeds and prints something new.
+    """
+    seen: set[str] = set()
+    fruitless: list[bool] = []
+    repeated = False
+    for event in events:
+        match event:
+            case Brief():
+                fruitless, repeated = [], False
+            case Reply():
+                fruitless.append(True)
+            case Refusal():
+                repeated = repeated or event.reason == REPEATED
+            case Check() | Output(exit_code=0) if event.text.strip():
+                key = fingerprint(event.text, event.exit_code)
+                if key not in seen and fruitless:
+                    fruitless[-1] = False
+                seen.add(key)
+    return repeated or sum(fruitless) >= patience(attempts(events))
+
+
+def patience(attempt: int) -> int:
+    """Luby's sequence for restarts, 1 1 2 1 1 2 4 ...: mostly quick tries, but any length of work gets its turn."""
+    power = 1 << attempt.bit_length() - 1
+    return power if attempt == 2 * power - 1 else patience(attempt - power + 1)

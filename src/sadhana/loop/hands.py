@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -42,6 +43,7 @@ class Hands:
         self._tools = {tool.spec.name: tool for tool in hooks.tools}
         self.output_limit = OUTPUT_LIMIT
         self.unapproved = ""
+        self._attempt = ""
 
     @cached_property
     def _shell(self) -> Shell:
@@ -80,7 +82,22 @@ class Hands:
         self._take_snapshot()
         intent = self._journal.record(Command(command, reason, call_id, source, os.urandom(6).hex()))
         execute = partial(self._shell.run, command, grant=verdict.writes, unconfined=verdict.unconfined)
-        return self._finish(intent, execute)
+        with self._as_part_of_the_attempt():
+            return self._finish(intent, execute)
+
+    def begin_attempt(self) -> None:
+        """From now on, keep track of what the commands change, for `rewind`."""
+        self._attempt = f"attempt-{os.urandom(8).hex()}"
+
+    def rewind(self) -> tuple[str, ...]:
+        """Take back the attempt's changes to files and to the shell, if it was tracked, and return those files."""
+        root, name = self._kit.settings.paths.snapshots, self._attempt
+        if not (name and history.exists(root, name)):
+            return ()
+        undone = history.restore(root, name)
+        self._shell.reset()
+        self.begin_attempt()
+        return (*undone.restored, *undone.removed)
 
     def recover(self) -> None:
         """Give an interrupted intent its result. It is adopted if its process or result is there, and never rerun."""
@@ -101,12 +118,25 @@ class Hands:
             self._journal.change(baseline={**self._journal.run.baseline, "snapshot": ""})
         return changed
 
+    @contextmanager
+    def _as_part_of_the_attempt(self) -> Iterator[None]:
+        """The snapshot is open only while a command runs, so what a person changes in between is never taken back."""
+        if self._attempt:
+            self._take(self._attempt)
+        yield
+        if self._attempt:
+            history.seal(self._kit.settings.paths.snapshots, self._attempt)
+
+    def _take(self, name: str) -> tuple[str, ...]:
+        kit, paths = self._kit, self._kit.settings.paths
+        return history.take(paths.snapshots, name, kit.workdir, kit.settings.undo, (*paths.private, paths.cache))
+
     def _take_snapshot(self) -> None:
         if self.snapshot:
             return
         kit, journal = self._kit, self._journal
-        paths, name = kit.settings.paths, f"{journal.run.id}-{os.urandom(4).hex()}"
-        left_out = history.take(paths.snapshots, name, kit.workdir, kit.settings.undo, (*paths.private, paths.cache))
+        name = f"{journal.run.id}-{os.urandom(4).hex()}"
+        left_out = self._take(name)
         with kit.db.transaction():
             rows.add_snapshot(kit.db, journal.run.id, name)
             journal.change(baseline={**journal.run.baseline, "snapshot": name})

@@ -2,9 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, TypeVar, cast
 
-from sadhana.core.events import Command, Event, Output, Prompt, Refusal, Reply, ToolResult, ToolUse, from_json, to_json
+from sadhana.core.events import (
+    Brief,
+    Command,
+    Event,
+    Output,
+    Prompt,
+    Refusal,
+    Reply,
+    ToolResult,
+    ToolUse,
+    from_json,
+    to_json,
+)
 from sadhana.loop.task import Hooks, Kit
 from sadhana.store import journal as rows
 
@@ -45,9 +58,13 @@ class Journal:
 
     def steps(self) -> list[tuple[Command, Output]]:
         """The newest task's commands that have a result."""
-        events = [event for event in self.of_task() if isinstance(event, Command | Output)]
-        pairs = zip(events, events[1:], strict=False)  # noqa: RUF007
-        return [(a, b) for a, b in pairs if isinstance(a, Command) and isinstance(b, Output)]
+        return _steps(self.of_task())
+
+    def standing_steps(self) -> list[tuple[Command, Output]]:
+        """As `steps`, without those whose changes were taken back."""
+        events = self.of_task()
+        rewinds = [n for n, event in enumerate(events) if isinstance(event, Brief) and event.rewound]
+        return _steps(events[max(rewinds, default=0) :])
 
     def unfinished(self) -> Command | ToolUse | None:
         """The intent that a crash left without a result."""
@@ -57,6 +74,11 @@ class Journal:
             if isinstance(event, Output | ToolResult | Refusal):
                 break
         return None
+
+
+def _steps(events: list[Event]) -> list[tuple[Command, Output]]:
+    pairs = pairwise(event for event in events if isinstance(event, Command | Output))
+    return [(a, b) for a, b in pairs if isinstance(a, Command) and isinstance(b, Output)]
 
 
 def masked(event: E, mask: Callable[[str], str]) -> E:

@@ -46,8 +46,8 @@ def _replay(work: Work, lesson: Lesson, commands: list[str]) -> None:
     )
 
 
-def recall_for(work: Work, failure: Check | None, small: bool) -> list[str]:
-    """Lessons of other realms as hints, then memories. A small model does better with few."""
+def recall_for(work: Work, failure: Check | None, small: bool) -> None:
+    """For the brief: lessons of other realms as hints, then memories. A small model does better with few."""
     kit, task, limit = work.kit, work.task, 2 if small else 5
     hints = (
         lessons.hints(kit.db, task.realm, failure_key(failure))
@@ -57,7 +57,8 @@ def recall_for(work: Work, failure: Check | None, small: bool) -> list[str]:
     query = f"{task.goal}\n{failure.text if failure else ''}\n{task.context}"
     texts = [f"In another project this failure was fixed by: {'; '.join(hint.commands)}" for hint in hints[:1]]
     texts += [hit.memory.text for hit in recall(kit.db, query, realm=task.realm, now=kit.clock(), limit=limit)]
-    return list(work.journal.record(Recall(tuple(texts[:limit]))).memories) if texts else []
+    if texts:
+        work.journal.record(Recall(tuple(texts[:limit])))
 
 
 def learn(work: Work, verified: bool, since: int) -> None:
@@ -69,7 +70,8 @@ def learn(work: Work, verified: bool, since: int) -> None:
     for command, text in list(failed.items())[-MAX_FAILURES_KEPT:]:
         share = kit.settings.memory.share_failures
         record_failure(kit.db, goal=goal, command=command, output=text, realm=task.realm, now=now, share=share)
-    commands = lessons.that_mattered([(command, output.exit_code) for command, output in steps])
+    standing = [(command.command, output) for command, output in journal.standing_steps() if command.source == "model"]
+    commands = lessons.that_mattered([(command, output.exit_code) for command, output in standing])
     if not (verified and commands):
         return
     record_success(kit.db, goal=goal, commands=commands, realm=task.realm, now=now, since=since)

@@ -7,16 +7,16 @@ from typing import NoReturn
 
 from sadhana.core.clock import format_duration
 from sadhana.core.errors import CancelledError, ContextOverflowError
-from sadhana.core.events import Check, Delta, Event, Nudge, Prompt, Refusal, Reply
-from sadhana.core.messages import Message, Request
-from sadhana.core.text import plural
+from sadhana.core.events import Brief, Check, Delta, Event, Notice, Nudge, Prompt, Refusal, Reply
+from sadhana.core.messages import Request
+from sadhana.core.text import one_line, plural
 from sadhana.loop import coach
 from sadhana.loop.checks import check_claim, check_until, violations
 from sadhana.loop.hands import Hands
 from sadhana.loop.journal import Journal
-from sadhana.loop.prompt import system_prompt
+from sadhana.loop.prompt import brief, preamble
 from sadhana.loop.task import Halt, Hooks, Kit, Task
-from sadhana.loop.view import CHARACTERS_PER_TOKEN, View
+from sadhana.loop.view import CHARACTERS_PER_TOKEN, View, estimate_tokens
 from sadhana.models.base import Model
 
 
@@ -38,12 +38,17 @@ class Work:
 def run_loop(work: Work, model: Model) -> NoReturn:
     """Let the model work. Every ending is a `Halt`, whether it comes from here, a tool or a hook."""
     task, journal = work.task, work.journal
-    view = View(journal.events)
+    view = View(journal.events, model.profile.small)
+    may_start_over = model.profile.small and work.has_until and task.shell
+    if may_start_over and not journal.run.agent_id:  # An agent's folder is live: its pid files and logs must stay.
+        work.hands.begin_attempt()
     work.hands.output_limit = min(model.profile.context // 4, 16_000)
     errors = 0
     for _ in _turns(task):
         for text in work.hooks.steering():
             journal.record(Prompt(text, steering=True))
+        if may_start_over and coach.is_spent(journal.of_task()):
+            start_over(work, model)
         reply = think(work, model, view)
         if reply.unreadable:
             journal.record(Nudge(f"Your last reply could not be used: {reply.unreadable} Try again."))
@@ -59,12 +64,23 @@ def run_loop(work: Work, model: Model) -> NoReturn:
     raise Halt("stopped", f"the limit of {plural(task.max_steps, 'step')} was reached")
 
 
+def start_over(work: Work, model: Model) -> None:
+    """Take back what the attempt changed, where that is safe, and brief the model anew."""
+    undone = work.hands.rewind()
+    taken_back = f" Taken back: {one_line(', '.join(undone), 200)}." if undone else ""
+    work.journal.record(Notice(f"That led nowhere, so the model starts over.{taken_back}"))
+    finish_if_done(work)
+    work.journal.record(Brief(brief(work.kit, work.task, work.journal, model.profile), rewound=bool(undone)))
+
+
 def think(work: Work, model: Model, view: View) -> Reply:
     """One model call, with the history compacted first if it nears the window, and again if the server objects."""
     hooks, profile = work.hooks, model.profile
-    system = Message("system", system_prompt(work.task, profile))
+    opening, temperature = preamble(work.task, profile), work.task.temperature
+    if temperature is None and profile.small and coach.attempts(work.journal.of_task()) > 1:
+        temperature = coach.RETRY_TEMPERATURE
     specs = work.hands.specs(profile.small)
-    fixed = (len(system.content) + sum(len(str(spec)) for spec in specs)) // CHARACTERS_PER_TOKEN
+    fixed = estimate_tokens(opening) + sum(len(str(spec)) for spec in specs) // CHARACTERS_PER_TOKEN
     room = profile.context - profile.max_output - fixed
     view.messages()
     if view.tokens() > room * 0.9 and (compaction := view.compaction(room // 3)):
@@ -72,9 +88,7 @@ def think(work: Work, model: Model, view: View) -> Reply:
     while True:
         if hooks.cancelled():
             raise CancelledError
-        request = Request(
-            (system, *view.messages()), specs, must_call=work.has_until, temperature=work.task.temperature
-        )
+        request = Request((*opening, *view.messages()), specs, must_call=work.has_until, temperature=temperature)
         try:
             return ask(work, model, request, fixed + view.tokens())
         except ContextOverflowError:

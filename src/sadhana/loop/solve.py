@@ -10,7 +10,7 @@ from sadhana.loop.checks import violations
 from sadhana.loop.hands import Hands
 from sadhana.loop.journal import Journal
 from sadhana.loop.loop import Work, finish_if_done, run_loop
-from sadhana.loop.notes import note_task, notes_file, read_notes
+from sadhana.loop.notes import note_task, notes_file
 from sadhana.loop.prompt import brief
 from sadhana.loop.task import Halt, Hooks, Kit, Task
 from sadhana.snapshots import protect
@@ -85,10 +85,9 @@ def _attempt(work: Work) -> None:
         raise Halt("stopped", "the check fails, and there is no model to repair it")
     model = kit.model()
     if not any(isinstance(event, Brief) for event in journal.of_task()):
-        memories = learning.recall_for(work, failure, model.profile.small) if task.remember else []
-        is_first = not any(isinstance(event, Brief) for event in journal.events)
-        notes = read_notes(notes_file(kit.settings.paths, kit.workdir)) if task.remember and is_first else ""
-        journal.record(Brief(brief(task, kit.workdir, model.profile, notes, memories)))
+        if task.remember:
+            learning.recall_for(work, failure, model.profile.small)
+        journal.record(Brief(brief(kit, task, journal, model.profile)))
     run_loop(work, model)
 
 

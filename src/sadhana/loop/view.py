@@ -11,13 +11,20 @@ from sadhana.core.text import clip, one_line
 CHARACTERS_PER_TOKEN = 3
 IMAGE_TOKENS = 800
 NOT_RUN = "This call was not run."
+SMALL_ERROR_CHARACTERS = 500
 
 
 class View:
-    """Folds each event once, so that a step costs the same however long the run is."""
+    """Folds each event once, so that a step costs the same however long the run is.
 
-    def __init__(self, events: Sequence[ev.Event]) -> None:
-        self._events, self._folded = events, 0
+    A `small` model heeds what it read last, so the task comes after the evidence. It sees only its newest attempt.
+    """
+
+    def __init__(self, events: Sequence[ev.Event], small: bool = False) -> None:
+        self._events, self._folded, self._small = events, 0, small
+        self._earlier: list[Message] = []
+        self._asked = Message("user", "")
+        self._error = ""
         self._messages: list[Message] = []
         self._waiting: list[str] = []
         self._task: list[Message] = []
@@ -47,9 +54,16 @@ class View:
         match event:
             case ev.Prompt():
                 message = Message("user", event.text, images=event.images)
-                self._task = [*self._task, message] if event.steering else [message]
+                if not event.steering:
+                    self._close_calls()
+                    self._earlier, self._task, self._error = list(self._messages), [], ""
+                self._asked = _joined(self._asked, message) if event.steering else message
+                self._task.append(message)
                 self._check = ""
                 self._say(message)
+            case ev.Brief() if self._small:
+                self._task = [replace(self._asked, content=pose(event.text, self._error, self._asked.content))]
+                self._start_from(self._earlier)
             case ev.Brief():
                 self._task.append(Message("user", event.text))
                 self._say(self._task[-1])
@@ -61,11 +75,14 @@ class View:
                 self._command = event.command
             case ev.Output():
                 status = "timed out" if event.timed_out else f"exit code {_or_unknown(event.exit_code)}"
-                self._answer(event.call_id, f"[{status}]\n{event.text}".rstrip(), f"$ {self._command}")
+                self._answer(event.call_id, describe_output(status, event.text), f"$ {self._command}")
             case ev.Refusal():
                 self._answer(event.call_id, event.reason, f"$ {event.command}")
             case ev.ToolResult():
                 self._answer(event.call_id, f"Error: {event.text}" if event.is_error else event.text, "", event)
+            case ev.Check() if self._small and not event.passed:
+                self._error = clip(event.text.strip() or f"`{event.command}` fails", SMALL_ERROR_CHARACTERS)
+                self._remark(pose("That did not finish the task.", self._error, self._asked.content))
             case ev.Check() if not event.passed:
                 shown = "The check still fails." if event.text == self._check != "" else describe_check(event)
                 self._check = event.text
@@ -107,21 +124,33 @@ class View:
         self._characters += _size(message)
 
     def _extend(self, more: Message) -> None:
-        last = self._messages[-1]
-        self._messages[-1] = replace(
-            last, content=f"{last.content}\n\n{more.content}", images=last.images + more.images
-        )
+        self._messages[-1] = _joined(self._messages[-1], more)
         self._characters += _size(more)
+
+    def _start_from(self, earlier: Sequence[Message]) -> None:
+        self._messages, self._waiting, self._check = list(earlier), [], ""
+        self._characters = sum(map(_size, earlier))
+        for message in self._task:
+            self._say(message)
 
     def _compact(self, event: ev.Compaction) -> None:
         self._close_calls()
         replies = [n for n, message in enumerate(self._messages) if message.role == "assistant"]
-        kept = self._messages[replies[-event.keep] :] if event.keep else []
-        self._messages, self._characters, self._check = [], 0, ""
-        for message in (*self._task, Message("user", event.summary)):
-            self._say(message)
+        kept = self._messages[replies[-event.keep :][0] :] if event.keep and replies else []
+        self._earlier = []
+        self._start_from(())
+        self._say(Message("user", event.summary))
         for message in kept:
             self._add(message)
+
+
+def pose(evidence: str, error: str, goal: str) -> str:
+    """A task as a small model is given it."""
+    return "\n\n".join(part for part in (evidence, error and f"Error: {error}", f"Task: {goal}") if part)
+
+
+def describe_output(status: str, text: str) -> str:
+    return f"[{status}]\n{text}".rstrip()
 
 
 def describe_check(check: ev.Check) -> str:
@@ -152,6 +181,14 @@ def summarise(events: Sequence[ev.Event], lines: int = 40) -> str:
 
 def _or_unknown(exit_code: int | None) -> str:
     return "unknown" if exit_code is None else str(exit_code)
+
+
+def _joined(first: Message, more: Message) -> Message:
+    return replace(first, content=f"{first.content}\n\n{more.content}", images=first.images + more.images)
+
+
+def estimate_tokens(messages: Sequence[Message]) -> int:
+    return sum(map(_size, messages)) // CHARACTERS_PER_TOKEN
 
 
 def _size(message: Message) -> int:

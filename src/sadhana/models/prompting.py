@@ -9,6 +9,9 @@ from sadhana.core.messages import Json, Message, Request, ToolCall, ToolSpec
 from sadhana.models.calls import SHELL_TOOL
 from sadhana.models.profiles import Profile
 
+# The reason comes first, so that the command follows from it.
+SHELL_FIELDS = ("reason", "command")
+
 
 def without_native_calls(request: Request, profile: Profile) -> Request:
     """`request` as plain turns. With `calls = "schema"`, a schema holds the reply to one call or one answer.
@@ -16,21 +19,20 @@ def without_native_calls(request: Request, profile: Profile) -> Request:
     The words do not depend on `must_call`, so that the prompt's prefix stays in the server's cache.
     """
     constrained = profile.calls == "schema"
-    fields = ("command",) if profile.small else ("reason", "command")
-    turns = [_plain(message, fields, constrained and bool(request.tools)) for message in request.messages]
+    turns = [_plain(message, constrained and bool(request.tools)) for message in request.messages]
     schema = request.schema
     if request.tools:
         position = 1 if turns[0].role == "system" else 0
-        turns.insert(position, Message("system", _instructions(request.tools, fields, constrained)))
-        schema = _schema(request.tools, fields, request.must_call) if constrained else None
+        turns.insert(position, Message("system", _instructions(request.tools, constrained)))
+        schema = _schema(request.tools, request.must_call) if constrained else None
     return replace(request, messages=_alternating(turns), tools=(), schema=schema)
 
 
-def _instructions(tools: Sequence[ToolSpec], fields: Sequence[str], constrained: bool) -> str:
+def _instructions(tools: Sequence[ToolSpec], constrained: bool) -> str:
     lines = ["Reply with one JSON object." if constrained else "To act, reply with one JSON object, then stop."]
     for tool in tools:
         if tool.name == SHELL_TOOL:
-            lines.append(f"To run a bash command: {_dump(dict.fromkeys(fields, '...'))}")
+            lines.append(f"To run a bash command: {_dump(dict.fromkeys(SHELL_FIELDS, '...'))}")
         else:
             arguments = {name: _placeholder(kind) for name, kind in tool.parameters.get("properties", {}).items()}
             lines.append(f"{tool.description} {_dump({'name': tool.name, 'arguments': arguments})}")
@@ -44,10 +46,10 @@ def _placeholder(kind: object) -> str:
     return "|".join(map(str, kind.get("enum", ()))) or f"<{kind.get('description') or kind.get('type', 'value')}>"
 
 
-def _schema(tools: Sequence[ToolSpec], fields: Sequence[str], must_call: bool) -> Json:
+def _schema(tools: Sequence[ToolSpec], must_call: bool) -> Json:
     text = {"type": "string"}
     choices = [
-        _object(**dict.fromkeys(fields, text))
+        _object(**dict.fromkeys(SHELL_FIELDS, text))
         if tool.name == SHELL_TOOL
         else _object(name={"enum": [tool.name]}, arguments=tool.parameters)
         for tool in tools
@@ -61,20 +63,20 @@ def _object(**properties: object) -> Json:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def _plain(message: Message, fields: Sequence[str], constrained: bool) -> Message:
+def _plain(message: Message, constrained: bool) -> Message:
     if message.role == "tool":
         return Message("user", f"Result:\n{message.content}", images=message.images)
     if message.calls:
         prose = [] if constrained or not message.content else [message.content]
-        return Message("assistant", "\n".join([*prose, *(_written_call(call, fields) for call in message.calls)]))
+        return Message("assistant", "\n".join([*prose, *(_written_call(call) for call in message.calls)]))
     if message.role == "assistant" and constrained:
         return Message("assistant", _dump({"answer": message.content}))
     return message
 
 
-def _written_call(call: ToolCall, fields: Sequence[str]) -> str:
+def _written_call(call: ToolCall) -> str:
     if call.name == SHELL_TOOL:
-        return _dump({name: call.arguments.get(name, "") for name in fields})
+        return _dump({name: call.arguments.get(name, "") for name in SHELL_FIELDS})
     return _dump({"name": call.name, "arguments": dict(call.arguments)})
 
 

@@ -1,0 +1,24 @@
+import pytest
+
+from sadhana.loop.task import Hooks
+from sadhana.service.app import App
+from sadhana.service.tasks import TaskOptions, run_task
+
+
+@pytest.fixture
+def small(configure):
+    """Give the scripted model a small model's profile."""
+    configure('[profiles."*"]\nsmall = true\n')
+
+
+@pytest.fixture
+def run(model, project):
+    """Run a task in `project`, or in the run `where`, and return its events. The last is the result."""
+
+    def run(goal, where=None, **options):
+        events = []
+        with App() as app:
+            run_task(app, goal, where or project, TaskOptions(**options), Hooks(emit=events.append))
+        return events
+
+    return run
