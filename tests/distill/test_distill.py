@@ -160,6 +160,14 @@ def test_the_models_items_need_support(model, app, file):
     assert (with_model(app, file).pieces, len(model.requests)) == (0, 1)
 
 
+def test_reading_again_does_not_store_the_same_point_in_other_words(model, app, sadhana, file):
+    write(file, [CORRECTION])
+    model.script(*(claims(("correction", CORRECTION, text)) for text in ("Never use pip.", "Use poetry, not pip.")))
+    for _ in range(2):
+        sadhana("distill", file, "--again")
+    assert (len(model.requests), memories.count(app.db)) == (2, 1)
+
+
 def test_secrets_reach_neither_the_model_nor_the_store(model, app, file):
     write(file, [f"use {KEY}", (f"deploy {KEY}", 1, f"bad {KEY} " * 500), (f"deploy -f {KEY}", 0, KEY), ("x", 1, KEY)])
     assert len(rules(app, file).memories) == with_model(app, file).pieces == 1

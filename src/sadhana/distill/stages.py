@@ -1,7 +1,9 @@
 """Distil one transcript: first by rule, then with a model. Each stage commits a bookmark with what it found."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -80,11 +82,17 @@ def by_rule(job: Job, source: Source) -> None:
 def by_model(job: Job, source: Source, model: "Model") -> None:
     from sadhana.distill.extract import extract, piece_size, shown
 
+    covered = cache(lambda: _covered(job.db, source))
+
     def ask(turns: list[Turn]) -> list[Item]:
-        found = list(extract(model, turns, job.cancelled)) if turns else []
-        job.report.pieces += bool(turns)
+        if not any(turn.role in ("user", "assistant") or turn.ok is False for turn in turns):
+            return []
+        found = list(extract(model, turns, job.cancelled))
+        new = [item for item in found if item and (item.kind, item.first) not in covered()]
+        job.report.pieces += 1
         job.report.dropped += found.count(None)
-        return [item for item in found if item]
+        job.report.known += len(found) - found.count(None) - len(new)
+        return new
 
     reading, piece = _Reading(job, source, "model"), list[Turn]()
     for record, turns in reading.records():
@@ -95,6 +103,12 @@ def by_model(job: Job, source: Source, model: "Model") -> None:
             piece.append(turn)
         reading.passed(record)
     reading.commit(ask(piece), {})
+
+
+def _covered(db: Database, source: Source) -> set[tuple[str, int]]:
+    """The kinds and lines that have a memory already. A model would say the same again in other words."""
+    spans = ((m.kind, re.search(r":(\d+)-?(\d*)$", m.source)) for m in memories.from_source(db, f"{source.name}:"))
+    return {(kind, int(line)) for kind, span in spans if span for line in span.groups() if line}
 
 
 class _Reading:

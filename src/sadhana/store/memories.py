@@ -98,6 +98,10 @@ def newest(
     return _select(db, f"{where} ORDER BY id DESC LIMIT ?", [*(value for _, value in given), limit])
 
 
+def from_source(db: Database, prefix: str) -> list[Memory]:
+    return _select(db, "substr(source, 1, ?) = ?", [len(prefix), prefix])
+
+
 def after(db: Database, memory_id: int, limit: int) -> list[Memory]:
     """A page of all memories, oldest first."""
     return _select(db, "id > ? AND text <> '' ORDER BY id LIMIT ?", [memory_id, limit])
