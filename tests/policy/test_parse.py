@@ -78,8 +78,9 @@ def test_any_text_gets_a_verdict(text):
         ("echo " + "{a,b}" * 40, "braces"),
         ("a=xx;" + "a=$a$a;" * 60, "grows"),
         ("cat <<E\na\nE\n" * 51, "50 heredocs"),
+        ("a|" * 3001, "3,000 |"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_past_a_limit_it_asks(command, said):
     found = judge(command, POLICY)

@@ -32,12 +32,13 @@ def explain(command: tuple[str, ...], allow: tuple[str, ...], allow_write: tuple
       sadhana policy explain --allow "delete:../old" --json "rm -r ../old"
     """
     import shlex
+    import sys
 
     from sadhana.service import policy
 
     text = command[0] if len(command) == 1 else shlex.join(command)
     if text == "-":
-        text = click.get_text_stream("stdin", "utf-8-sig", errors="replace").read()
+        text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
     verdict = policy.explain(open_app(), text, workdir(), allow, allow_write)
     lines = [f"{verdict['verdict']}: {verdict['reason']}"]
     if verdict["writes"]:

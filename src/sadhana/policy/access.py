@@ -37,6 +37,7 @@ _OUTPUT_OPTIONS = {
     "sort": "-o --output",
     "unzip": "-d",
     "patch": "-d -o",
+    "7z": "-o",
     "ssh-keygen": "-f",
     "openssl": "-out -keyout",
     "fio": "--filename",
@@ -92,6 +93,10 @@ def accesses(call: Call) -> Iterator[Access]:
             r"(?i)\b(?:insert|update|delete|drop|alter|create|vacuum)\b|⟦¦", " ".join((*statements, call.stdin))
         ):
             yield Access("write", database)
+    elif "install" in words[:2] or "--install" in words:
+        folders = split_arguments(words, "--target --prefix --root").values("--target --prefix --root")
+        folders += [word.partition("=")[2] for word in words if word.lower().startswith(("prefix=", "destdir="))]
+        yield from (Access("write", posixpath.join(folder, SOME)) for folder in folders)
     elif name in ("rename", "mmv"):
         yield from (Access("write", word) for word in split_arguments(words).operands[1:])
 

@@ -147,7 +147,7 @@ def _judge_access(access: Access, call: Call, places: Places) -> Finding | None:
     if action != "delete" and re.match(_HARMLESS_DEVICE, path):
         return None
     if action == "send":
-        is_ours = call.remote or _within(path, places.workdir) or re.match(_TEMP, path)
+        is_ours = call.remote or _within(path, places.workdir) or _is_scratch(access, path, places)
         reason = f"It sends {shown(path)}, from outside the working directory, to the network."
         return None if is_ours else Finding("ask", f"read:{path}", reason, call, path=path)
     if fatal := _fatal(access, path, call, places):
@@ -222,12 +222,9 @@ def _is_scratch(access: Access, path: str, places: Places) -> bool:
     if any(re.match(re.escape(folder) + "/spool/[^/]+/tmp", path) for folder in places.private):
         return True
     match = re.match(_TEMP, path + "/" + SOME if access.action == "write" else path)
-    if (
-        not match
-        or not access.word.startswith("/")
-        or _within(places.workdir, match[0])
-        or _within(places.home, match[0])
-    ):
+    if not match or _within(places.workdir, match[0]) or _within(places.home, match[0]):
+        return False
+    if not access.word.startswith("/") and (".." in access.word or re.fullmatch(_TEMP, places.workdir)):
         return False
     if access.action != "delete" and not access.recursive:
         return True

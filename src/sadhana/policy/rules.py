@@ -16,13 +16,14 @@ from sadhana.policy.verdict import Level
 
 _HARMLESS_OPTIONS = ("--help", "--dry-run", "--dryrun", "--dry-run=client", "--dry-run=server", "--dry-run=true")
 _VERB = (
-    r"(?:[\w-]+:)?(?:delete|destroy|purge|wipe|terminate|drop|erase|nuke|decommission|expunge|revoke)(?:[:-][\w-]+)?"
+    r"(?:[\w-]+:)?(?:delete|destroy|purge|wipe|terminate|drop|erase|nuke|decommission|expunge|revoke|uninstall)"
+    r"(?:[:-][\w-]+)?"
 )
 # Programs whose operands are text, file names or another command, and those that only clear what they can make again.
 _EXEMPT = (
     "echo printf grep egrep fgrep rg ag ack sed awk jq yq tr cat head tail less wc ls cd mkdir touch cp mv rm ln fd"
     " find man which type help test [ command xargs env time timeout nohup watch read diff pytest tox go jest < > >>"
-    " module ml coverage ccache jupyter"
+    " module ml coverage ccache jupyter playwright pre-commit"
 )
 
 
@@ -50,7 +51,7 @@ def rule_findings(call: Call) -> Iterator[Finding]:
     if any(word in _HARMLESS_OPTIONS for word in words) or words == ("--version",):
         return
     name = program(call.argv)
-    if name not in _index() and "/" not in call.argv[0] and _has_destructive_verb(name, words):
+    if name not in _index() and not call.argv[0].startswith(".") and _has_destructive_verb(name, words):
         yield Finding("ask", "destructive-verb", f"It tells {name} to delete or destroy something.", call)
     for rule in map(_parse, _index().get(name, ())):
         if (

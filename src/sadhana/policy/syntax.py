@@ -9,6 +9,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 MAX_HEREDOCS = 50
+MAX_BARS = 3000
 MAX_SECONDS = 2
 HEREDOC = "§heredoc"
 
@@ -60,6 +61,9 @@ def check_time(deadline: float) -> None:
 
 def _tree(source: bytes, deadline: float) -> Node:
     """Recovering from errors can take quadratic time, so a long source is first tried in pieces that end on time."""
+    # The cost of a broken pipeline comes all at once at its end, where the deadline cannot stop it.
+    if source.count(b"|") > MAX_BARS:
+        raise LimitError(f"it has more than {MAX_BARS:,} | characters")
     parser = Parser(_language())
     if len(source) > 4 * _PIECE:
         parser.parse(lambda start, _: source[start : start + _PIECE] if time.thread_time() < deadline else b"")

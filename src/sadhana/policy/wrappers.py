@@ -121,6 +121,8 @@ def opened(call: Call) -> Iterator[Inner]:
         yield from (Inner(code=code) for code in split_arguments(words).operands[:-1][:1])
     elif name == "alias":
         yield from (Inner(code=word.partition("=")[2]) for word in words)
+    elif call.argv[0].startswith("/etc/init.d/"):
+        yield Inner(("service", name, *words))
     elif name in ("at", "batch"):
         yield Inner(code=call.stdin)
     elif name in _FIRST_WORDS:
