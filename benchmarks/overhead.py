@@ -48,9 +48,12 @@ def peak_mib(process: psutil.Process) -> float:
     return int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
-def reply(request: dict[str, Any], step: int) -> tuple[str, str]:
+def reply(request: dict[str, Any], step: int, command: str) -> tuple[str, str]:
     """The content type and body of a call to the request's first tool, which is the shell in every harness."""
-    function = {"name": request["tools"][0]["function"]["name"], "arguments": json.dumps({"command": f"echo {step}"})}
+    function = {
+        "name": request["tools"][0]["function"]["name"],
+        "arguments": json.dumps({"command": command.replace("STEP", str(step))}),
+    }
     message = {
         "role": "assistant",
         "tool_calls": [{"index": 0, "id": f"c{step}", "type": "function", "function": function}],
@@ -65,7 +68,7 @@ def reply(request: dict[str, Any], step: int) -> tuple[str, str]:
     )
 
 
-def measure(name: str, bin_folder: Path, steps: int, folder: Path) -> Cost:
+def measure(name: str, bin_folder: Path, steps: int, command: str, folder: Path) -> Cost:
     marks: list[tuple[float, float]] = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -75,7 +78,7 @@ def measure(name: str, bin_folder: Path, steps: int, folder: Path) -> Cost:
                 self.send_error(401, "the last command's output is missing")
                 return
             marks.append((cpu_ms(process), peak_mib(process)))
-            kind, body = reply(request, len(marks))
+            kind, body = reply(request, len(marks), command)
             self.send_response(200)
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(body)))
@@ -123,6 +126,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--steps", type=int, default=300, help=f"more than {EARLY_STEPS}")
     parser.add_argument("--runs", type=int, default=3, help="each figure is the median of this many")
+    parser.add_argument("--command", default="echo STEP", help="each step's command, which must print STEP")
     peers.add_options(parser)
     args = parser.parse_args()
     if args.steps <= EARLY_STEPS:
@@ -133,7 +137,7 @@ def main() -> None:
         for name, bin_folder in bins.items():
             with tempfile.TemporaryDirectory() as folder:
                 (Path(folder) / "home").mkdir()
-                runs[name].append(astuple(measure(name, bin_folder, args.steps, Path(folder))))
+                runs[name].append(astuple(measure(name, bin_folder, args.steps, args.command, Path(folder))))
     print(table({name: Cost(*map(statistics.median, zip(*costs, strict=True))) for name, costs in runs.items()}))
 
 
