@@ -35,7 +35,10 @@ def test_doctor_reports_broken_settings_and_a_damaged_store(sadhana, configure, 
 
 def test_bash_completes_commands_and_options():
     script = """eval "$(sadhana completion bash)"
-        try() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); COMPREPLY=(); _sadhana_completion sadhana; echo "${COMPREPLY[@]}"; }
+        try() {
+          COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); COMPREPLY=()
+          _sadhana_completion sadhana; echo "${COMPREPLY[@]}"
+        }
         try sadhana dae; try sadhana start --stab"""
     assert subprocess.check_output(["bash", "-c", script], text=True).split() == ["daemon", "--stable-for"]
 

@@ -9,7 +9,7 @@ from sadhana.core.events import Check, Notice, Refusal, Sense
 from sadhana.core.messages import Message, Request, ToolSpec
 from sadhana.core.redact import MASK
 from sadhana.loop.checks import probe
-from sadhana.loop.prompt import first_look
+from sadhana.loop.look import first_look
 from sadhana.loop.task import Halt, Hooks
 from sadhana.loop.view import CHARACTERS_PER_TOKEN
 from sadhana.memory.fingerprint import fingerprint

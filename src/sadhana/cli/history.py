@@ -77,7 +77,7 @@ def undo_command(task: int | None, force: bool, as_json: bool) -> None:
     if as_json:
         print_json(done)
     else:
-        labels = {"restored": "restored", "removed": "removed", "lost": "too large to restore", "kept": "left in place"}
+        labels = {"restored": "restored", "removed": "removed", "lost": "cannot be restored", "kept": "left in place"}
         say(f"Task {done['id']}, in {done['workdir']}:")
         for key, label in labels.items():
             for path in done[key]:

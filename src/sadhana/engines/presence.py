@@ -17,7 +17,7 @@ from sadhana.core.errors import SadhanaError
 from sadhana.core.paths import Paths, private_dir, write_private
 from sadhana.shell.process import Identity, identify, is_alive
 
-TOUCH_SECONDS = 2
+TOUCH_SECONDS = 5
 SILENT_SECONDS = 120
 
 

@@ -11,6 +11,7 @@ from sadhana.engines.watch import Watcher
 from sadhana.service import disk
 from sadhana.service.app import App
 from sadhana.service.control import wake_agent
+from sadhana.service.distill import drain_queue
 from sadhana.service.tasks import expire_files
 from sadhana.store import journal
 
@@ -22,9 +23,10 @@ log = logging.getLogger(__name__)
 def start(app: App, stop: threading.Event) -> None:
     """Give each chore a thread, so that a slow one holds up no other."""
     watcher = Watcher(app.db, partial(wake_agent, app), app.settings.paths.private)
-    repeat(stop, 0.5, partial(deliver, app.db, app.clock))
-    repeat(stop, 0.25, partial(watcher.run, stop))
+    repeat(stop, 1, partial(deliver, app.db, app.clock))
+    repeat(stop, 0.5, partial(watcher.run, stop))
     repeat(stop, 5, partial(disk.keep_reserve, app))
+    repeat(stop, 30, partial(drain_queue, app, stop.is_set))
     repeat(stop, 3600, partial(tidy, app))
     if app.settings.alerts.heartbeat_url:
         repeat(stop, app.settings.alerts.heartbeat_interval, partial(heartbeat, app))

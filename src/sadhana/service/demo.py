@@ -1,7 +1,6 @@
 """The demo: a real service breaks twice. The model mends it the first time, and the lesson the second."""
 
 import os
-import shlex
 import socket
 import subprocess
 import sys
@@ -32,14 +31,13 @@ _MARK = "SADHANA_DEMO"
 _FILES = {
     "start.sh": """\
 #!/bin/sh
-{python} -m http.server {port} --bind 127.0.0.1 --directory www > service.log 2>&1 &
+python3 -m http.server {port} --bind 127.0.0.1 --directory www > service.log 2>&1 &
 echo $! > service.pid
 for try in 1 2 3 4 5 6 7 8 9 10; do sleep 0.5; sh health.sh > /dev/null && break; done
 """,
     "health.sh": """\
 #!/bin/sh
-bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port} && printf "GET / HTTP/1.0\\r\\n\\r\\n" >&3 && grep -q hello <&3' \\
-  2>/dev/null && exit
+python3 -c "from urllib.request import urlopen; urlopen('http://127.0.0.1:{port}')" 2> /dev/null && exit
 echo "$(date '+%F %T') the service (pid $(cat service.pid)) is not running"
 exit 1
 """,
@@ -88,9 +86,13 @@ def _stage(app: App) -> Iterator[tuple[App, Path]]:
         folder = root / "service"
         (folder / "www").mkdir(parents=True)
         for name, text in _FILES.items():
-            (folder / name).write_text(text.format(python=shlex.quote(sys.executable), port=port), encoding="utf-8")
+            (folder / name).write_text(text.format(port=port), encoding="utf-8")
             (folder / name).chmod(0o755 if name.endswith(".sh") else 0o644)
         env = {k: v for k, v in with_keys(app.settings).items() if k not in ("SADHANA_STORE", "SADHANA_TEMPORAL")}
+        env |= {
+            "PATH": f"{Path(sys.executable).parent}:{env.get('PATH', os.defpath)}",
+            "no_proxy": f"127.0.0.1,{env.get('no_proxy', '')}",
+        }
         demo = stack.enter_context(App(load_settings(env | {"SADHANA_HOME": str(root / "home"), _MARK: str(folder)})))
         stack.callback(_kill, folder, lambda process: True)
         stack.callback(stop_daemon, demo)

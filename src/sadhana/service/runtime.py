@@ -1,9 +1,10 @@
 """Wire up the cycle, for the daemon and for a fleet's worker alike."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from sadhana.agents.cycle import Cycle, Runtime
@@ -21,22 +22,36 @@ def make_runtime(app: App) -> Runtime:
         app.db,
         app.clock,
         job_for=partial(_job_for, app),
-        kit_for=partial(agent_kit, app),
+        kit_for=_Kits(app),
         tools_for=partial(_tools_for, app),
         observe=lambda agent: None,
         slots=threading.Semaphore(max(1, app.settings.agents.concurrency)),
     )
 
 
-def agent_kit(app: App, agent: Agent) -> Kit:
-    return make_kit(
-        app,
-        Path(agent.cwd),
-        agent.model,
-        settings=settings_of(app, agent.environment),
-        allow=agent.options.allow,
-        allow_write=agent.options.allow_write,
-    )
+class _Kits:
+    """Making a kit costs as much as a check, so each is kept for an hour, or until the settings or keys change."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._stamp: object = None
+        self._settings = cache(partial(settings_of, app))
+        self._kit = cache(self._make)
+
+    def __call__(self, agent: Agent) -> Kit:
+        paths = self._app.settings.paths
+        changed = [file.stat().st_mtime_ns for file in (paths.settings_file, paths.keys_file) if file.exists()]
+        if self._stamp != (stamp := (time.monotonic() // 3600, changed)):
+            self._stamp = stamp
+            self._settings.cache_clear()
+            self._kit.cache_clear()
+        return self._kit(agent.environment, agent.cwd, agent.model, agent.options.allow, agent.options.allow_write)
+
+    def _make(
+        self, environment: str, cwd: str, model: str, allow: tuple[str, ...], allow_write: tuple[str, ...]
+    ) -> Kit:
+        settings = self._settings(environment)
+        return make_kit(self._app, Path(cwd), model, settings=settings, allow=allow, allow_write=allow_write)
 
 
 def _job_for(app: App, kind: str) -> Callable[[Cycle], None]:
@@ -44,6 +59,10 @@ def _job_for(app: App, kind: str) -> Callable[[Cycle], None]:
     match kind:
         case "goal":
             return pursue
+        case "shepherd":
+            from sadhana.shepherd.tend import tend
+
+            return tend
     raise SadhanaError(f"This version of Sadhana has no agents of the kind '{kind}'. Upgrade it.")
 
 
