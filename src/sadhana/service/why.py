@@ -1,0 +1,37 @@
+"""Explain a pipeline's last run. It takes no `App`, since it must work when the settings and the store do not."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from sadhana.core.errors import UsageError
+from sadhana.core.messages import Json
+from sadhana.core.redact import make_mask, secret_values
+from sadhana.core.text import clip
+from sadhana.shepherd.explain import explain_folder, explain_job
+
+MAX_LINE = 600
+
+
+def why(folder: Path, job: str | int | None = None, env: Mapping[str, str] | None = None) -> Json:
+    """The fields of `sadhana why --json`, for the last run in `folder` or for a Slurm job."""
+    env = os.environ if env is None else env
+    if not folder.is_dir():
+        raise UsageError(f"There is no directory '{folder}'. Name the one that the pipeline was started in.")
+    folder = folder.resolve()
+    found = explain_folder(folder, env) if job is None else explain_job(job_id(job), folder, env)
+    mask = make_mask(secret_values(env))
+    return asdict(found) | {
+        "evidence": [asdict(line) | {"text": mask(line.text.strip())[:MAX_LINE]} for line in found.evidence],
+        "fix": found.fix and mask(found.fix),
+        "advice": mask(found.advice),
+        "writers": [mask(writer) for writer in found.writers],
+    }
+
+
+def job_id(given: str | int) -> str:
+    if not re.fullmatch(r"[0-9]{1,12}(_[0-9]{1,9})?", text := str(given).strip()):
+        raise UsageError(f"'{clip(text, 60)}' is not a Slurm job id. Write it as 4182, or as 4182_7 for an array task.")
+    return text

@@ -1,0 +1,85 @@
+"""What a shepherd remembers from one cycle to the next. Times are epoch seconds."""
+
+from dataclasses import asdict, dataclass, field
+
+from sadhana.core.messages import Json
+from sadhana.shepherd.findings import Launch, Limit
+from sadhana.shepherd.pulse import Pulse
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A fix that awaits its proof, which is that `task` succeeds. `lesson` is the one that it came from, if any."""
+
+    fingerprint: str
+    symptom: str
+    task: str
+    commands: list[str]
+    lesson: int | None = None
+
+
+@dataclass
+class Watch:
+    """All about one attempt.
+
+    since      when it began, or last changed its state
+    due        the launch that is to follow it, from the moment that is decided until it has happened
+    mended     whether a lesson, the model or a person has dealt with its failure
+    replaying  the lesson that is being replayed, until it has run to its end
+    foreseen   for each command of a repair, the files that it was seen to change
+    seen       the sizes of awaited files, or the free bytes of full disks, when last looked at
+    """
+
+    number: int
+    since: float
+    state: str = "running"
+    due: Launch | None = None
+    mended: bool = False
+    paused: bool = False
+    replaying: int | None = None
+    foreseen: dict[str, list[str]] = field(default_factory=dict)
+    outages: int = 0
+    retry_at: float = 0
+    seen: list[int] | None = None
+    pulse: Pulse | None = None
+    cluster_cpu: str = ""
+
+
+@dataclass
+class Ledger:
+    """All about the pipeline.
+
+    retried    the tasks that have had their one plain retry
+    replayed   the lessons that have been replayed
+    cancelled  the array indices that a person cancelled
+    path       the PATH, if a fix has changed it
+    """
+
+    watch: Watch
+    total: int = 0
+    limits: list[Limit] = field(default_factory=list)
+    fixed: list[str] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+    retried: list[str] = field(default_factory=list)
+    replayed: list[int] = field(default_factory=list)
+    cancelled: list[int] = field(default_factory=list)
+    path: str = ""
+
+
+def to_json(ledger: Ledger) -> Json:
+    return asdict(ledger)
+
+
+def from_json(data: Json) -> Ledger:
+    watch = data["watch"]
+    due, pulse = watch["due"], watch["pulse"]
+    rebuilt = {
+        "due": due and Launch(tuple(due["command"]), tuple(map(tuple, due["before"])), due["files"]),
+        "pulse": pulse and Pulse(**pulse),
+    }
+    parts: Json = {
+        "watch": Watch(**watch | rebuilt),
+        "limits": [Limit(**one) for one in data["limits"]],
+        "trials": [Trial(**one) for one in data["trials"]],
+    }
+    return Ledger(**data | parts)

@@ -1,0 +1,243 @@
+"""A failure with no built-in remedy: replay a lesson, or else ask the model. The next attempt tells if that held."""
+
+import re
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from sadhana.agents import approvals
+from sadhana.agents.repair import abandon, agent_task, had_no_model, is_interrupted, repair, steps_of
+from sadhana.agents.schedule import back_off
+from sadhana.core.events import Learn, Notice, Output, Result
+from sadhana.core.redact import MASK
+from sadhana.core.text import one_line, plural
+from sadhana.loop.hands import Hands
+from sadhana.loop.journal import Journal
+from sadhana.loop.task import Halt, Hooks, Task
+from sadhana.memory import lessons
+from sadhana.memory.fingerprint import fingerprint
+from sadhana.memory.recall import recall
+from sadhana.policy.verdict import Verdict
+from sadhana.shepherd import attempts, guard
+from sadhana.shepherd.attempts import Attempt
+from sadhana.shepherd.findings import Failure, Report
+from sadhana.shepherd.ledger import Trial
+from sadhana.shepherd.logs import modified, read_log
+from sadhana.shepherd.remedies import Remedy, headline
+from sadhana.shepherd.shift import Shift
+from sadhana.shepherd.site import Site, name_writers
+from sadhana.snapshots import history
+from sadhana.store import journal
+from sadhana.store import lessons as lesson_rows
+
+RULES = (
+    "Do not run, unlock or submit the pipeline: it is restarted for you once you reply without a call. "
+    "Never fake an input or an output. Editing the workflow, or changing or deleting results, needs a person's "
+    "approval. A change to PATH carries over to the pipeline. "
+    "If you cannot remove the cause, change nothing and say why."
+)
+_SETS_PATH = re.compile(r"PATH=|\bactivate\b|\bmodule +(load|add)\b|(^|[;&] *)(source|\.) ")
+_LOG_LINES = 12
+
+
+def quote(failure: Failure) -> str:
+    return "\n".join(f"{e.file}{f':{e.line}' if e.line else ''}: {e.text.strip()}" for e in failure.evidence)
+
+
+def settle(shift: Shift, report: Report) -> None:
+    """A fix becomes a lesson once the run gets past the step that failed, and loses if that failure comes back."""
+    cycle, back = shift.cycle, {_fingerprint(failure) for failure in report.failures if report.state == "failed"}
+    for trial in list(shift.ledger.trials):
+        passed = (
+            report.state == "succeeded" or trial.task in report.finished or (not trial.task and bool(report.finished))
+        )
+        if not passed and trial.fingerprint not in back:
+            continue
+        shift.ledger.trials.remove(trial)
+        with cycle.db.transaction():
+            shift.save(_verdict(shift, trial, held=trial.fingerprint not in back))
+
+
+def mend(shift: Shift, attempt: Attempt, remedy: Remedy) -> bool:
+    """Returns whether something was changed, so that a restart is worth its cost. If not, it says why."""
+    cycle, watch, failure = shift.cycle, shift.watch, remedy.failure
+    if approvals.is_waiting(cycle):
+        return False
+    if shift.now < watch.retry_at and not cycle.revised:
+        cycle.wake_in(watch.retry_at - shift.now)
+        cycle.explain(cycle.agent.reason)
+        return False
+    bounds = _bounds(shift, attempt, failure)
+    while True:
+        lesson = _next_lesson(shift, failure)
+        if not lesson and cycle.kit.model is None:
+            shift.hand_over(
+                f"{headline(failure)}, and there is no model to repair it", f"{quote(failure)}\n{remedy.advice}"
+            )
+            return False
+        task = agent_task(cycle, goal=_goal(shift, failure), remember=False, think=lesson is None)
+        hooks = _hooks(shift, bounds)
+        if lesson:
+            hooks = replace(hooks, first=[(command, "lesson") for command in lesson.commands])
+        else:
+            task = replace(task, context=_evidence(shift, failure))
+        result = repair(cycle, task, hooks)
+        if _overstepped(shift, result, bounds) or approvals.is_waiting(cycle):
+            return False
+        abandon(cycle)
+        watch.replaying = None
+        if commands := _fix_of(shift, task, result):
+            how = f"replayed lesson {lesson.id}" if lesson else "the model ran"
+            shift.ledger.fixed.append(f"{headline(failure)}: {how} `{one_line('; '.join(commands), 200)}`")
+            symptom = cycle.kit.mask("\n".join(line.text for line in failure.evidence))
+            shift.ledger.trials.append(
+                Trial(_fingerprint(failure), symptom, failure.task, commands, lesson.id if lesson else None)
+            )
+            return True
+        if not lesson:
+            _fell_short(shift, remedy, result)
+            return False
+
+
+def _fingerprint(failure: Failure) -> str:
+    """The step and the line that tells the cause. Slurm's own words are left out, as they hold the job's id."""
+    said = [line.text for line in failure.evidence if line.line][:1]
+    return fingerprint("\n".join((failure.step, failure.cause, *said)), None)
+
+
+def _verdict(shift: Shift, trial: Trial, held: bool) -> Learn | Notice:
+    cycle, fix = shift.cycle, one_line("; ".join(trial.commands), 200)
+    if trial.lesson and (lesson := lesson_rows.get(cycle.db, trial.lesson)):
+        lesson = (lessons.won if held else lessons.lost)(cycle.db, lesson, cycle.now())
+        if held:  # The same failure may strike a later step of this run.
+            shift.ledger.replayed.remove(lesson.id)
+        outcome = f"held: {plural(lesson.wins, 'win')}" if held else "did not fix it"
+        return Learn(f"Lesson {lesson.id} {outcome}.", lesson.id)
+    if not held:
+        return Notice(f"The same failure came back after: {fix}")
+    if trial.lesson or MASK in "".join(trial.commands):
+        return Notice("The fix held, but it is no lesson: it holds a secret, or was forgotten meanwhile.")
+    lesson = lessons.learn(
+        cycle.db,
+        realm=cycle.agent.realm,
+        fingerprint=trial.fingerprint,
+        check=cycle.kit.mask(shlex.join(shift.pipeline.command)),
+        symptom=trial.symptom,
+        commands=trial.commands,
+        now=cycle.now(),
+    )
+    return Learn(f"Lesson {lesson.id}: {fix}", lesson.id)
+
+
+def _next_lesson(shift: Shift, failure: Failure) -> lessons.Lesson | None:
+    """The one that was being replayed when an approval came between, or else the best that has not been tried."""
+    cycle, ledger = shift.cycle, shift.ledger
+    if is_interrupted(cycle):
+        return lesson_rows.get(cycle.db, shift.watch.replaying) if shift.watch.replaying else None
+    for lesson in lessons.to_replay(cycle.db, cycle.agent.realm, _fingerprint(failure)):
+        if lesson.id not in ledger.replayed:
+            ledger.replayed.append(lesson.id)
+            shift.watch.replaying = lesson.id
+            shift.save(Notice(f"Replaying lesson {lesson.id}, which has fixed this failure before."))
+            return lesson
+    return None
+
+
+def _goal(shift: Shift, failure: Failure) -> str:
+    said = f": {one_line(failure.evidence[0].text, 300)}" if failure.evidence else "."
+    command = one_line(shlex.join(shift.pipeline.command), 200)
+    return f"In the pipeline `{command}`, {headline(failure)}{said}\nRemove the cause of this error. {RULES}"
+
+
+def _evidence(shift: Shift, failure: Failure) -> str:
+    cycle, parts = shift.cycle, [quote(failure)]
+    for path in failure.logs[:2]:
+        if lines := read_log(path, tail_blocks=1)[-_LOG_LINES:]:
+            parts.append("\n".join((f"The end of {path}:", *(one_line(line.text, 300) for line in lines))))
+    parts += [f"Done already, to no avail: {deed}" for deed in shift.ledger.fixed[-3:]]
+    hints = lessons.hints(cycle.db, cycle.agent.realm, _fingerprint(failure))[:1]
+    parts += [f"In another project this was fixed by: {'; '.join(hint.commands)}" for hint in hints]
+    hits = recall(cycle.db, f"{failure.step} {parts[0]}", realm=cycle.agent.realm, now=cycle.now(), limit=2)
+    parts += [f"A memory that may help: {hit.memory.text}" for hit in hits]
+    return "\n\n".join(parts).replace(f"{shift.pipeline.home}/", "").replace(f"{shift.pipeline.folder}/", "")
+
+
+def _bounds(shift: Shift, attempt: Attempt, failure: Failure) -> guard.Bounds:
+    pipeline = shift.pipeline
+    began = modified(pipeline.home / "attempt-1" / "plan.json")
+
+    def writers() -> str:
+        return name_writers(attempts.writers(attempt.system, attempt.run, attempt, Site(pipeline.env)))
+
+    return guard.Bounds(pipeline.folder, pipeline.command, began, shift.watch.since, failure.files, writers)
+
+
+def _hooks(shift: Shift, bounds: guard.Bounds) -> Hooks:
+    cycle = shift.cycle
+
+    def judge(command: str, cwd: Path) -> Verdict | None:
+        verdict, files = guard.judge(command, cwd, bounds)
+        if files:
+            shift.watch.foreseen[cycle.kit.mask(command)] = files
+            shift.keep()
+        return verdict
+
+    def before_call(tokens: int) -> None:
+        """A small model never says that it has finished, and goes on to undo its work."""
+        if cycle.kit.model and cycle.kit.model().profile.small:
+            steps = Journal(cycle.kit, Hooks(), cycle.scratch["run"]).steps()
+            if steps and steps[-1][1].exit_code == 0 and lessons.that_mattered([(steps[-1][0].command, 0)]):
+                raise Halt("unverified", "the model made a change, which the pipeline will put to the test")
+
+    return Hooks(guard=judge, before_call=before_call)
+
+
+def _overstepped(shift: Shift, result: Result, bounds: guard.Bounds) -> bool:
+    """A script can change what no reading of its command line foresees. That is taken back, and a person is told."""
+    cycle = shift.cycle
+    approved = [
+        Path(name) for step, _ in steps_of(cycle, result) for name in shift.watch.foreseen.get(step.command, ())
+    ]
+    snapshot = journal.last_snapshot(cycle.db, run_id=result.id)
+    if not snapshot or not result.changed_files:
+        return False
+    root = shift.settings.paths.snapshots
+    changed = [name for name in result.changed_files if not any(map(Path(name).is_relative_to, approved))]
+    harmed = [name for name in changed if guard.was_harmed(name, bounds)]
+    if not harmed:
+        return False
+    restored = history.restore(root, snapshot["name"])
+    journal.mark_snapshot(cycle.db, result.id, snapshot["name"], "undone")
+    abandon(cycle)
+    left = ", ".join((*restored.conflicts, *restored.lost))
+    lost = f"The repair was taken back{f', but for {left}' if left else ''}."
+    shift.hand_over(f"a repair changed {one_line(', '.join(harmed))} without approval", lost)
+    return True
+
+
+def _fix_of(shift: Shift, task: Task, result: Result) -> list[str]:
+    """The commands that changed something. A new PATH is such a change, and is kept for the pipeline."""
+    cycle = shift.cycle
+    steps = [(step.command, output.exit_code) for step, output in steps_of(cycle, result)]
+    mattered = set(lessons.that_mattered(steps)) if any(code == 0 for _, code in steps) else set()
+    if setting := {command for command, code in steps if code == 0 and _SETS_PATH.search(command)}:
+        hooks = Hooks(on_commit=cycle.fence)
+        hands = Hands(cycle.kit, task, hooks, Journal(cycle.kit, hooks, result.id))
+        shown = hands.run('printf %s "$PATH"', "remedy", "carry the PATH over to the pipeline")
+        hands.seal()
+        if isinstance(shown, Output) and shown.exit_code == 0 and shown.text.strip() != shift.pipeline.env.get("PATH"):
+            shift.ledger.path = shown.text.strip()
+            mattered |= setting
+    return [command for command, _ in steps if command in mattered]
+
+
+def _fell_short(shift: Shift, remedy: Remedy, result: Result) -> None:
+    cycle, watch = shift.cycle, shift.watch
+    watch.outages += 1
+    if had_no_model(result) and watch.outages < shift.settings.agents.max_failed_repairs:
+        delay = back_off(cycle.agent, watch.outages)
+        watch.retry_at = shift.now + delay
+        cycle.wake_in(delay)
+        return
+    details = f"{quote(remedy.failure)}\n{remedy.advice}\n{result.answer or result.reason}"
+    shift.hand_over(f"{headline(remedy.failure)}, and no repair was found", details)

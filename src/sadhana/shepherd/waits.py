@@ -1,0 +1,50 @@
+"""Failures that only time or a person can mend: a file that has not come, and a disk with no room."""
+
+import shutil
+from pathlib import Path
+
+from sadhana.shell.sandbox import nearest_folder
+from sadhana.shepherd.findings import Failure
+from sadhana.shepherd.shift import Shift
+
+SETTLE_SECONDS = 2
+LATE_OUTPUT_SECONDS = 60  # NFS may cache "no such file" for this long.
+BACK_OFF_SECONDS = 2
+ROOM_RETRY_SECONDS = 1800
+PLENTY_BYTES = 2**30
+_NOISE_BYTES = 2**16
+
+
+def have_arrived(shift: Shift, files: list[Path]) -> bool:
+    """Whether they are all there and have stopped growing: half of an input would be worse than none."""
+    watch = shift.watch
+    if not all(path.exists() for path in files):
+        watch.seen = None
+        return False
+    sizes = [value for path in files for value in (path.stat().st_size, path.stat().st_mtime_ns)]
+    if sizes != watch.seen or _is_being_written(shift, files):
+        watch.seen, watch.retry_at = sizes, shift.now + max(SETTLE_SECONDS, min(shift.waited / 10, 60))
+    return shift.now >= watch.retry_at
+
+
+def has_room(shift: Shift, failure: Failure) -> bool:
+    """Whether room has been made since the failure.
+
+    The free space alone proves nothing: the failed step's files were removed, and a quota does not show in it.
+    So where there seems to be plenty, it is tried again only after a long wait.
+    """
+    places = (shift.pipeline.folder, Path(shift.pipeline.env.get("TMPDIR", "/tmp")), *failure.files[:5])
+    free = [shutil.disk_usage(nearest_folder(place)).free for place in places]
+    before = shift.watch.seen = shift.watch.seen or free
+    has_grown = any(now > then * 1.25 + _NOISE_BYTES for now, then in zip(free, before, strict=False))
+    return has_grown or (min(free) >= PLENTY_BYTES and shift.waited >= ROOM_RETRY_SECONDS)
+
+
+def back_off_seconds(shift: Shift) -> float:
+    """Before a retry: 2 s, then 10 s, 50 s and so on, but no longer than the interval."""
+    return float(min(BACK_OFF_SECONDS * 5 ** min(shift.watch.number - 1, 10), shift.cycle.agent.interval_seconds))
+
+
+def _is_being_written(shift: Shift, files: list[Path]) -> bool:
+    wanted = {path.resolve() for path in files}
+    return any(wanted.intersection(process.open_for_writing()) for process in shift.site.processes)
