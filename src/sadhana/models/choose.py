@@ -8,6 +8,7 @@ from sadhana.core.events import Emit
 from sadhana.core.paths import Paths, write_private
 from sadhana.core.settings import Settings
 from sadhana.models.addresses import is_private, openai_url
+from sadhana.models.base import Cancelled, never
 from sadhana.models.ids import SELF_HOSTED, split_id, weights_file
 from sadhana.models.keys import with_keys
 from sadhana.models.profiles import profile_fields
@@ -46,14 +47,16 @@ def is_paid(model_id: str, settings: Settings) -> bool:
     return not is_private(openai_url(with_keys(settings))) if provider == "openai" else provider not in SELF_HOSTED
 
 
-def prepare(model_id: str, settings: Settings, *, confirm: Callable[[str], bool], emit: Emit) -> None:
+def prepare(
+    model_id: str, settings: Settings, *, confirm: Callable[[str], bool], emit: Emit, cancelled: Cancelled = never
+) -> None:
     """Fail now, with the way out, if the model cannot be used. An embedded one is downloaded if `confirm` agrees."""
     provider, name = split_id(model_id)
     profile_fields(model_id, settings)
     if provider == "embedded":
         from sadhana.models.embedded.files import prepare_embedded
 
-        prepare_embedded(name, settings, confirm, emit)
+        prepare_embedded(name, settings, confirm, emit, cancelled)
     else:
         make_route(provider, name, settings, with_keys(settings)).describe()
 

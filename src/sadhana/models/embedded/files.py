@@ -13,7 +13,7 @@ from sadhana.core.errors import CancelledError, ModelError
 from sadhana.core.events import Emit, Notice
 from sadhana.core.paths import Paths
 from sadhana.core.settings import Settings
-from sadhana.models.base import POLL_SECONDS, Cancelled, never
+from sadhana.models.base import POLL_SECONDS, Cancelled
 from sadhana.models.embedded.child import Child
 from sadhana.models.embedded.progress import folder_progress, format_size
 from sadhana.models.ids import STARTER, weights_file
@@ -45,8 +45,8 @@ def downloaded(paths: Paths) -> list[str]:
     return sorted(folder.name.replace("+", "/") for folder in paths.models.glob("[!.]*+*") if folder.is_dir())
 
 
-def prepare_embedded(name: str, settings: Settings, confirm: Confirm, emit: Emit) -> None:
-    obtain_weights(name, settings, confirm, emit, never)
+def prepare_embedded(name: str, settings: Settings, confirm: Confirm, emit: Emit, cancelled: Cancelled) -> None:
+    obtain_weights(name, settings, confirm, emit, cancelled)
     if name == STARTER and not settings.model:
         emit(Notice(STARTER_NOTE))
 

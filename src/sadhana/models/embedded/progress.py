@@ -14,8 +14,9 @@ def format_size(size: int) -> str:
 
 @contextmanager
 def folder_progress(title: str, folder: Path, total: int, emit: Emit) -> Iterator[Callable[[], None]]:
-    """Gives a function to call now and then. A terminal gets a bar; a log or a TUI gets a notice at each quarter."""
-    if sys.stderr is sys.__stderr__ and sys.stderr and sys.stderr.isatty():
+    """Gives a function to call now and then. A terminal gets a bar. A log gets notices, and a TUI redraws its own."""
+    in_tui = sys.stderr is not sys.__stderr__
+    if not in_tui and sys.stderr and sys.stderr.isatty():
         from rich import progress
         from rich.console import Console
 
@@ -25,13 +26,13 @@ def folder_progress(title: str, folder: Path, total: int, emit: Emit) -> Iterato
             yield lambda: bar.update(task, completed=min(_size(folder), total))
             bar.update(task, completed=total)
         return
-    told = -1
+    step, told = 5 if in_tui else 25, -1
 
     def tell() -> None:
         nonlocal told
-        if (quarter := min(3, 4 * _size(folder) // max(total, 1))) > told:
-            told = quarter
-            emit(Notice(f"{title}: {25 * quarter}% of {format_size(total)}."))
+        if (percent := min(99, 100 * _size(folder) // max(total, 1)) // step * step) > told:
+            told = percent
+            emit(Notice(f"{title}: {percent}% of {format_size(total)}."))
 
     yield tell
 

@@ -64,9 +64,9 @@ class EmbeddedRoute:
     def _load(self, weights: Path, profile: Profile, cancelled: Cancelled) -> tuple[Child, OpenAIRoute]:
         key = os.urandom(24).hex()  # Every user of the machine can reach a loopback port.
         threads = thread_count(self._settings.embedded.threads)
-        child = Child(
-            "serve.Serving", self._settings.env, path=weights, key=key, context=profile.context, threads=threads
-        )
+        # OpenMP's threads spin a hundred times as long by default, which takes a busy machine's cores for no gain.
+        tuned = {"GOMP_SPINCOUNT": "3000", **self._settings.env}
+        child = Child("serve.Serving", tuned, path=weights, key=key, context=profile.context, threads=threads)
         with ExitStack() as on_failure:
             on_failure.enter_context(closing(child))
             env = {"OPENAI_BASE_URL": f"{child.result(cancelled)}/v1", "OPENAI_API_KEY": key}
