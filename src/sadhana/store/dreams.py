@@ -11,7 +11,7 @@ from sadhana.store.database import Database
 _TAGGED = "IN (SELECT memory_id FROM memory_tags WHERE tag = '{}')"
 _GAP = f"id {_TAGGED.format('gap')} AND id {_TAGGED.format('unresolved')}"
 _QUESTIONS = {
-    "own_gap": f"{_GAP} AND source = ''",
+    "own_gap": f"{_GAP} AND source = '' AND id NOT {_TAGGED.format('distilled')}",
     "gap": _GAP,
     "doubt": f"confidence < 0.5 AND id NOT {_TAGGED.format('explored')}",
 }

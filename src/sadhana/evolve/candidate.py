@@ -1,0 +1,71 @@
+"""One candidate: the ordinary loop in a worktree of its own."""
+
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+
+from sadhana.core.events import Check, Result
+from sadhana.core.text import one_line
+from sadhana.evolve import git
+from sadhana.evolve.git import GitError, Worktree
+from sadhana.evolve.lab import Lab, end_leftovers, open_tree
+from sadhana.evolve.plan import Plan
+from sadhana.loop.checks import probe
+from sadhana.loop.solve import solve
+from sadhana.loop.task import Kit, Task
+from sadhana.store import journal
+
+# The first candidate is the model's best guess. The others are sampled, so that they differ.
+TEMPERATURE = 0.7
+
+
+def attempt(lab: Lab, plan: Plan, number: int, is_broken: bool, litter: list[str]) -> tuple[Result, Worktree]:
+    """With `is_broken`, a gate fails at the base. `litter` is what the gates leave behind, which is no change."""
+    tree, kit = open_tree(lab, f"work-{number:02}", lab.base, f"{lab.branches}{number}")
+    # Python would take a cached module for one that was edited in the same second.
+    kit = replace(kit, env={**kit.env, "PYTHONDONTWRITEBYTECODE": "1"})
+    assert kit.model
+    profile, hooks, limits = kit.model().profile, lab.hooks, kit.settings.task
+    gates = plan.gates[0] if len(plan.gates) == 1 else " && ".join(f"(eval {shlex.quote(one)})" for one in plan.gates)
+    task = Task(
+        plan.proposal,
+        lab.realm,
+        protect=plan.protect,
+        max_steps=plan.max_steps or limits.max_steps,
+        max_errors=limits.max_errors,
+        timeout=plan.timeout or limits.timeout,
+        context="" if profile.small else _rules(plan),
+        # A hosted model samples by default, and some refuse to be told how.
+        temperature=None if number == 1 or profile.temperature is None else max(profile.temperature, TEMPERATURE),
+        remember=False,
+    )
+
+    def changed_and_passes() -> Check:
+        with suppress(GitError):
+            if git.stage(lab.repository, tree, lab.base, litter):
+                return probe(kit, gates, hooks.cancelled)
+        return Check(False, 1, "No file has been changed yet.")
+
+    if is_broken and not plan.metric:
+        task = replace(task, until=gates)
+    elif profile.small:  # It never says that it has finished.
+        hooks = replace(hooks, verify=changed_and_passes)
+    else:
+        task = replace(task, check=gates)
+    result = solve(kit, task, hooks, _new_run(lab, kit, plan, number))
+    end_leftovers(tree.path)
+    return result, tree
+
+
+def _rules(plan: Plan) -> str:
+    lines = ["This is a fresh checkout. Edit its files and keep the change small. Do not commit: that is done for you."]
+    if plan.metric:
+        lines.append(f"The change counts only if it makes the number that `{plan.metric}` prints {plan.direction}.")
+    if plan.protect:
+        lines.append(f"It is rejected if it changes any of: {' '.join(plan.protect)}")
+    return "\n".join(lines)
+
+
+def _new_run(lab: Lab, kit: Kit, plan: Plan, number: int) -> int:
+    title = one_line(kit.mask(f"Candidate {number}: {plan.proposal}"))
+    return journal.add_run(kit.db, title, str(kit.workdir), kit.clock(), lab.agent_id)
