@@ -1,0 +1,61 @@
+"""The docs' examples run, their links lead somewhere, and the reference is the commands' own help."""
+
+import re
+import subprocess
+import sys
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import pytest
+
+from sadhana.core.config import load_settings
+from sadhana.core.settings import Settings
+from scripts import reference
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("examples/**/*.md"))]
+
+
+def fences(*languages):
+    return [
+        pytest.param(match[1], match[2], id=f"{page.relative_to(ROOT)}-{number}")
+        for page in PAGES
+        for number, match in enumerate(re.finditer(r"^```(\w+)\n(.*?)^```", page.read_text(), re.M | re.S))
+        if match[1] in languages
+    ]
+
+
+@pytest.mark.parametrize(("language", "code"), fences("sh", "python"))
+def test_an_example_runs(model, sadhana, project, language, code):
+    program = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]
+    done = subprocess.run([*program, code], cwd=project, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("language", "code"), fences("toml"))
+def test_example_settings_load(configure, language, code):
+    defaults = load_settings()
+    configure(code)
+    assert load_settings() != defaults
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_current():
+    assert reference.PAGE.read_text() == reference.render(), "run `make reference`"
+
+
+def test_every_help_has_an_example():
+    assert [context.command_path for context in reference.contexts() if "Example" not in context.get_help()] == []
+
+
+def test_every_setting_is_documented():
+    page = (ROOT / "docs" / "settings.md").read_text()
+    sections = [field for field in fields(Settings) if field.name not in ("paths", "env")]
+    names = [f"{s.name}.{f.name}" for s in sections if is_dataclass(s.type) for f in fields(s.type)]
+    names += [section.name for section in sections if not is_dataclass(section.type)]
+    assert [name for name in names if f"`{name}`" not in page] == []
