@@ -8,6 +8,7 @@ import pytest
 
 from sadhana.core.errors import ModelError
 from sadhana.core.messages import Message
+from sadhana.models.encoding import BodyEncoder
 from tests.models.tools import PICTURE, SCREENSHOT_HISTORY, commands
 from tests.support.model_server import ModelServer, Raw, error
 
@@ -132,3 +133,16 @@ def test_tls_needs_a_certificate_that_is_trusted(ask, tmp_path, monkeypatch):
             ask("openai/x")
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         assert ask("openai/x").text == "Done."
+
+
+def test_a_message_is_encoded_once_and_forgotten_with_it():
+    encoder, kept, written = BodyEncoder(), Message("user", "kept"), []
+
+    def write(message):
+        written.append(message.content)
+        return message.content
+
+    for word in "abc":  # Each of these is freed at once, and the next tends to get its id.
+        body = encoder.body({"model": "x"}, [kept, Message("user", word)], write)
+        assert json.loads(body) == {"model": "x", "messages": ["kept", word]}
+    assert written == ["kept", "a", "b", "c"]

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 
 from sadhana.core.errors import CancelledError, ModelError
 from sadhana.core.events import Emit, Notice, Reply
@@ -117,9 +118,9 @@ class Client:
         """A server's own id is kept if it is new, because Gemini's carries a signature that must come back."""
         unique = []
         for call in calls:
-            used = call.id in self._call_ids or any(message.call_id == call.id for message in request.messages)
+            used = not call.id or call.id in self._call_ids or call.id in map(attrgetter("call_id"), request.messages)
             # Mistral takes only ids of nine letters and digits.
-            unique.append(replace(call, id="c" + os.urandom(4).hex()) if used or not call.id else call)
+            unique.append(replace(call, id="c" + os.urandom(4).hex()) if used else call)
             self._call_ids.append(call.id)
         return tuple(unique)
 

@@ -1,16 +1,21 @@
 """Images in a history: for servers that take them only from the user, and for models that cannot see."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, takewhile
+from operator import attrgetter
 
 from sadhana.core.events import Emit, Notice
 from sadhana.core.messages import Message
 from sadhana.models.faults import NoVisionError
 
 
-def lift_images(messages: Sequence[Message]) -> Iterator[Message]:
+def lift_images(messages: Sequence[Message]) -> Iterable[Message]:
     """Move the images of each run of tool results into one user's message after it."""
+    return _lifted(messages) if any(map(attrgetter("images"), messages)) else messages
+
+
+def _lifted(messages: Sequence[Message]) -> Iterator[Message]:
     for role, run in groupby(messages, key=lambda message: message.role):
         if role != "tool":
             yield from run

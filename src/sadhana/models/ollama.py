@@ -1,12 +1,13 @@
 """The route to Ollama's `/api/chat`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from sadhana.core.errors import ModelError
 from sadhana.core.events import Delta, Emit
 from sadhana.core.messages import Json, Message, Request
 from sadhana.models.addresses import ollama_url
 from sadhana.models.base import Cancelled, Completion, RawCall
+from sadhana.models.encoding import BodyEncoder
 from sadhana.models.faults import RejectedError, TransientError, expecting_shape
 from sadhana.models.images import lift_images
 from sadhana.models.openai_format import write_tools
@@ -41,6 +42,7 @@ def _server(env: Mapping[str, str]) -> Server:
 class OllamaRoute:
     def __init__(self, name: str, env: Mapping[str, str]) -> None:
         self._name = name
+        self._encoder = BodyEncoder()
         self._server = _server(env)
 
     @expecting_shape()
@@ -63,7 +65,8 @@ class OllamaRoute:
         }
 
     def send(self, request: Request, profile: Profile, emit: Emit, cancelled: Cancelled) -> Completion:
-        body = _write_body(self._name, request, profile)
+        fields = _write_fields(self._name, request, profile)
+        body = self._encoder.body(fields, lift_images(request.messages), lambda m: _message(m, request.messages))
         try:
             return _read_chunks(self._server.stream("/api/chat", body, profile.timeout, cancelled), emit)
         except RejectedError as error:
@@ -78,13 +81,11 @@ class OllamaRoute:
             ) from None
 
 
-def _write_body(name: str, request: Request, profile: Profile) -> Json:
-    tool_names = {call.id: call.name for message in request.messages for call in message.calls}
+def _write_fields(name: str, request: Request, profile: Profile) -> Json:
     options = {"num_ctx": profile.context, "num_predict": request.max_tokens, "temperature": request.temperature}
     options |= profile.options
     body = {
         "model": name,
-        "messages": [_message(message, tool_names) for message in lift_images(request.messages)],
         "stream": True,
         # Left to itself, Ollama drops the oldest messages, the task among them, and says nothing.
         "truncate": False,
@@ -100,7 +101,7 @@ def _present(values: Mapping[str, object]) -> Json:
     return {key: value for key, value in values.items() if value is not None}
 
 
-def _message(message: Message, tool_names: Mapping[str, str]) -> Json:
+def _message(message: Message, history: Sequence[Message]) -> Json:
     written: Json = {"role": message.role, "content": message.content}
     if message.images:
         written["images"] = [image.base64 for image in message.images]
@@ -110,7 +111,8 @@ def _message(message: Message, tool_names: Mapping[str, str]) -> Json:
             for call in message.calls
         ]
     if message.role == "tool":
-        written |= {"tool_name": tool_names.get(message.call_id, ""), "tool_call_id": message.call_id}
+        names = (call.name for turn in reversed(history) for call in turn.calls if call.id == message.call_id)
+        written |= {"tool_name": next(names, ""), "tool_call_id": message.call_id}
     return written
 
 

@@ -8,9 +8,11 @@ from sadhana.core.messages import Json, Request
 from sadhana.core.paths import Paths
 from sadhana.models.addresses import OPENAI_URL, openai_url
 from sadhana.models.base import Cancelled, Completion
+from sadhana.models.encoding import BodyEncoder
 from sadhana.models.faults import RejectedError, expecting_shape
+from sadhana.models.images import lift_images
 from sadhana.models.keys import find_key, require_key
-from sadhana.models.openai_format import read_chunks, write_body
+from sadhana.models.openai_format import read_chunks, write_fields, write_message
 from sadhana.models.profiles import Profile
 from sadhana.models.transport import Server
 
@@ -37,6 +39,7 @@ class OpenAIRoute:
         if openai_url(env) == OPENAI_URL:
             require_key("openai", env, paths)
         self._name = name
+        self._encoder = BodyEncoder()
         self._refused: set[str] = set()
         self._server = _server(env)
 
@@ -45,12 +48,12 @@ class OpenAIRoute:
         return {}
 
     def send(self, request: Request, profile: Profile, emit: Emit, cancelled: Cancelled) -> Completion:
-        body = {key: value for key, value in write_body(self._name, request).items() if key not in self._refused}
+        body = {key: value for key, value in write_fields(self._name, request).items() if key not in self._refused}
         if "max_tokens" in self._refused and "max_completion_tokens" not in self._refused:
             body["max_completion_tokens"] = request.max_tokens
+        encoded = self._encoder.body(body | profile.options, lift_images(request.messages), write_message)
         try:
-            chunks = self._server.stream("/chat/completions", body | profile.options, profile.timeout, cancelled)
-            return read_chunks(chunks, emit)
+            return read_chunks(self._server.stream("/chat/completions", encoded, profile.timeout, cancelled), emit)
         except RejectedError as error:
             if error.status == 404:
                 raise ModelError(f"{error} Check the name '{self._name}', and that the address ends in /v1.") from None

@@ -7,14 +7,13 @@ from sadhana.core.events import Delta, Emit
 from sadhana.core.messages import Image, Json, Message, Request, ToolSpec
 from sadhana.models.base import Completion, RawCall
 from sadhana.models.faults import TransientError, expecting_shape
-from sadhana.models.images import lift_images
 from sadhana.models.transport import END_OF_STREAM
 
 
-def write_body(name: str, request: Request) -> Json:
+def write_fields(name: str, request: Request) -> Json:
+    """All of the body but its messages."""
     body: Json = {
         "model": name,
-        "messages": [_message(message) for message in lift_images(request.messages)],
         "stream": True,
         "stream_options": {"include_usage": True},
         "max_tokens": request.max_tokens,
@@ -35,7 +34,7 @@ def write_tools(tools: Sequence[ToolSpec]) -> list[Json]:
     ]
 
 
-def _message(message: Message) -> Json:
+def write_message(message: Message) -> Json:
     written: Json = {"role": message.role, "content": message.content}
     if message.images:
         written["content"] = [{"type": "text", "text": message.content}, *map(_image, message.images)]

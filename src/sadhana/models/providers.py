@@ -19,8 +19,9 @@ from sadhana.core.paths import Paths
 from sadhana.models.base import POLL_SECONDS, Cancelled, Completion
 from sadhana.models.faults import TransientError, UnreachableError, classify
 from sadhana.models.ids import CLOUD_SIGN_IN, KEY_VARIABLES, OWN_ROUTES
+from sadhana.models.images import lift_images
 from sadhana.models.keys import find_key, require_key
-from sadhana.models.openai_format import read_chunks, write_body
+from sadhana.models.openai_format import read_chunks, write_fields, write_message
 from sadhana.models.profiles import Profile
 
 # The extra `providers`, spelled out: the project itself is not on PyPI, so its name would not install it.
@@ -96,7 +97,8 @@ class ProviderRoute:
         return {key: value for key, value in facts.items() if value} | {"vision": bool(info.get("supports_vision"))}
 
     def send(self, request: Request, profile: Profile, emit: Emit, cancelled: Cancelled) -> Completion:
-        body = write_body(self._id, request) | self._arguments | {"timeout": profile.timeout} | profile.options
+        body = write_fields(self._id, request) | self._arguments | {"timeout": profile.timeout} | profile.options
+        body["messages"] = [write_message(message) for message in lift_images(request.messages)]
         usages: list[Any] = []
         completion = read_chunks(self._chunks(body, usages, cancelled), emit)
         with suppress(Exception):  # LiteLLM raises a bare Exception for a model that it has no price for.

@@ -17,6 +17,7 @@ from sadhana.core.errors import CancelledError, ModelError, UsageError
 from sadhana.core.messages import Json
 from sadhana.models.addresses import is_loopback
 from sadhana.models.base import POLL_SECONDS, Cancelled, never
+from sadhana.models.encoding import encode
 from sadhana.models.faults import TransientError, UnreachableError, classify
 
 CONNECT_SECONDS = 10
@@ -40,10 +41,10 @@ class Server:
 
     def fetch(self, path: str, body: Json | None = None) -> Json:
         """One small document, from a GET, or a POST if there is a body."""
-        documents = list(self.stream(path, body, CONNECT_SECONDS, never))
+        documents = list(self.stream(path, encode(body) if body else None, CONNECT_SECONDS, never))
         return documents[0] if documents else {}
 
-    def stream(self, path: str, body: Json | None, silence: float, cancelled: Cancelled) -> Iterator[Json]:
+    def stream(self, path: str, body: bytes | None, silence: float, cancelled: Cancelled) -> Iterator[Json]:
         """Each document of the reply, be it server-sent events, JSON lines or plain JSON."""
         with closing(self._connect()) as connection:
             try:
@@ -63,7 +64,7 @@ class Server:
             except (ValueError, RecursionError):
                 raise TransientError(f"{self.title} sent something other than a model's reply.") from None
 
-    def _ask(self, connection: HTTPConnection, path: str, body: Json | None, reader: "_Reader") -> HTTPResponse:
+    def _ask(self, connection: HTTPConnection, path: str, body: bytes | None, reader: "_Reader") -> HTTPResponse:
         headers = {"Content-Type": "application/json", "User-Agent": "sadhana"} | _basic("Authorization", self._url)
         if self._key:
             if not (self._key.isascii() and self._key.isprintable()):
@@ -73,11 +74,7 @@ class Server:
         if self._proxy and self._url.scheme == "http":
             target = f"http://{self._address}{target}"
             headers |= _basic("Proxy-Authorization", self._proxy)
-        if body is None:
-            connection.request("GET", target, headers=headers)
-        else:
-            text = json.dumps(body, ensure_ascii=False, default=str)
-            connection.request("POST", target, text.encode(errors="replace"), headers)
+        connection.request("POST" if body else "GET", target, body, headers)
         response = HTTPResponse(cast(socket.socket, reader))
         response.begin()
         return response
