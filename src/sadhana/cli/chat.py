@@ -38,6 +38,7 @@ def _plain(cwd: Path, model: str, check: str, run_id: int | None, yes: bool) -> 
     from sadhana.cli.printer import Printer
     from sadhana.cli.terminal import confirm, terminal_hooks
     from sadhana.core.errors import CancelledError, ModelError
+    from sadhana.service.conversations import end_conversation
     from sadhana.service.tasks import TaskOptions, new_run, run_by_hand, run_task
 
     app, options, exit_code = open_app(), TaskOptions(model=model, check=check), 0
@@ -56,6 +57,8 @@ def _plain(cwd: Path, model: str, check: str, run_id: int | None, yes: bool) -> 
         exit_code = ModelError.exit_code if result.outcome == "error" else 0
         if exit_code:
             say(f"sadhana: {result.reason}", err=True)
+    if run_id:
+        end_conversation(app, run_id)
     return exit_code
 
 
