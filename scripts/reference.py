@@ -12,8 +12,8 @@ INTRODUCTION = """\
 
 Generated from `--help` by `make reference`.
 
-Data goes to stdout; progress and errors go to stderr. A duration is `90`, `90s`, `5m`, `2h` or `7d`. An agent's ID may be
-its name. `sadhan` and `sadhan-tui` are `sadhana chat`, and `sadhana-tui` is `sadhana tui`.
+Data goes to stdout; progress and errors go to stderr. A duration is `90`, `90s`, `5m`, `2h` or `7d`.
+An agent's ID may be its name. `sadhan` and `sadhan-tui` are `sadhana chat`, and `sadhana-tui` is `sadhana tui`.
 
 | Exit code | Meaning |
 | --- | --- |

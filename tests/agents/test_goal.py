@@ -133,6 +133,13 @@ def test_stable_for_starts_again_after_a_failure(bench, project):
     assert bench.cycle().reason == "verified: the check has passed for 2.5m"
 
 
+def test_downtime_does_not_count_as_stable(bench):
+    bench.start(until="true", stable_for=150)
+    bench.cycle()
+    bench.now += DAY_MS
+    assert bench.cycle().state == "running"
+
+
 def test_only_a_changed_observation_wakes_the_model(bench, model, project):
     (project / "status").write_text("HTTP 200")
     bench.start(sense='echo "$(date -Is) pid $$ $(cat status)"')

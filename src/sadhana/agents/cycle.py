@@ -170,7 +170,8 @@ class Cycle:
             agent = agents.get(self.db, self.agent.id)
             self.note(cycle_ended_at=now, iterations=agent.iterations + finished)
             wake = agent.next_wake
-            if agent.state in ACTIVE and finished and agent.wakes == self.agent.wakes:
+            untouched = (agent.wakes, agent.revision) == (self.agent.wakes, self.agent.revision)
+            if agent.state in ACTIVE and finished and untouched:
                 wake = next_wake(agent, now)
                 wake = min(wake, self._wake_by or wake)
                 self.note(next_wake=wake, reason=self._mask(self._reason))

@@ -45,7 +45,7 @@ def pursue(cycle: Cycle) -> None:
     seen = observe(cycle)
     has_check, health = bool(options.until or options.keep), seen.sense.health
     cycle.sensed(seen.sense, "" if has_check and health == "ok" else seen.fingerprint)
-    if health != "ok":
+    if health != "ok" or _was_away(cycle):
         cycle.scratch.pop("stable_since", None)
     if seen.fingerprint and health == "unknown":
         incidents.failing(cycle, f"`{seen.sense.command}` timed out.\n{seen.sense.text}", "cannot tell its health")
@@ -86,6 +86,12 @@ def _protection_broken(cycle: Cycle, result: Result | None = None) -> bool:
         way_out = f"`sadhana undo {run_id}` takes the repair back. Then `sadhana resume {cycle.agent.id}`."
         cycle.end("paused", f"a protected file changed during a repair: {one_line(', '.join(changed))}", way_out)
     return bool(changed)
+
+
+def _was_away(cycle: Cycle) -> bool:
+    """Time in which nobody looked does not count as stable."""
+    late = (cycle.agent.cycle_started_at - (cycle.agent.next_wake or 0)) / 1000
+    return cycle.revised or late > max(cycle.agent.interval_seconds, 60)
 
 
 def _may_act(cycle: Cycle) -> bool:

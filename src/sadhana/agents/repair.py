@@ -1,6 +1,7 @@
 """Run the loop for an agent: within its budget, with its approvals, and carried on after an interruption."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -65,10 +66,9 @@ def repair(cycle: Cycle, task: Task, hooks: Hooks | None = None) -> Result:
     Raises `CancelledError` if the cycle was interrupted.
     """
     hooks = hooks or Hooks()
-    with cycle.slot(), cycle.runtime.tools_for(cycle) as tools:
+    with cycle.slot(), cycle.runtime.tools_for(cycle) if task.shell else nullcontext(()) as tools:
         run_id, task = _open_run(cycle, task)
-        extra = tools if task.shell else ()
-        result = solve(cycle.kit, task, _agent_hooks(cycle, replace(hooks, tools=(*hooks.tools, *extra))), run_id)
+        result = solve(cycle.kit, task, _agent_hooks(cycle, replace(hooks, tools=(*hooks.tools, *tools))), run_id)
     cycle.note(last_result=clip(f"{result.outcome}: {result.answer or result.reason}", 2000), acted_at=cycle.now())
     if result.interrupted:
         raise CancelledError

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from sadhana.store import agents
@@ -23,8 +23,10 @@ class Watcher:
     if the same path changes in another check, it is the check's own.
     """
 
-    def __init__(self, db: Database, wake: Callable[[int], object], ignored: tuple[Path, ...]) -> None:
-        self._db, self._wake = db, wake
+    def __init__(
+        self, db: Database, wake: Callable[[int], object], ignored: Sequence[Path], queues: Sequence[str]
+    ) -> None:
+        self._db, self._wake, self._queues = db, wake, queues
         self._ignored = tuple(f"{path.resolve()}/" for path in ignored)
         self._held: dict[int, set[str]] = {}
         self._own: dict[int, set[str]] = {}
@@ -32,14 +34,14 @@ class Watcher:
 
     def run(self, stop: threading.Event) -> None:
         """Watch until `stop` is set, or until the set of paths changes."""
-        wanted = agents.watched(self._db)
+        wanted = agents.watched(self._db, self._queues)
         roots = _roots(wanted)
         for changed in _changes(roots, stop) if roots else ():
             for agent_id, root in wanted:
                 if paths := {p for p in changed if f"{p}/".startswith(f"{root}/") and not p.startswith(self._ignored)}:
                     self._held.setdefault(agent_id, set()).update(paths)
             self._settle({agent_id for agent_id, _ in wanted})
-            if agents.watched(self._db) != wanted or _roots(wanted) != roots:
+            if agents.watched(self._db, self._queues) != wanted or _roots(wanted) != roots:
                 return
 
     def _settle(self, active: set[int]) -> None:

@@ -2,16 +2,16 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from sadhana.agents.alerts import deliver
 from sadhana.core.errors import SadhanaError
 from sadhana.engines.watch import Watcher
-from sadhana.service import disk
 from sadhana.service.app import App
 from sadhana.service.control import wake_agent
 from sadhana.service.distill import drain_queue
+from sadhana.service.dreams import auto_dream
 from sadhana.service.tasks import expire_files
 from sadhana.store import journal
 
@@ -20,23 +20,29 @@ EVENTS_KEPT = 10_000
 log = logging.getLogger(__name__)
 
 
-def start(app: App, stop: threading.Event) -> None:
+def start(app: App, stop: threading.Event, queues: Sequence[str] = ("",), *, autonomous: bool = True) -> None:
     """Give each chore a thread, so that a slow one holds up no other."""
-    watcher = Watcher(app.db, partial(wake_agent, app), app.settings.paths.private)
+    watcher = Watcher(app.db, partial(wake_agent, app), app.settings.paths.private, queues)
     repeat(stop, 1, partial(deliver, app.db, app.clock))
     repeat(stop, 0.5, partial(watcher.run, stop))
-    repeat(stop, 5, partial(disk.keep_reserve, app))
     repeat(stop, 30, partial(drain_queue, app, stop.is_set))
     repeat(stop, 3600, partial(tidy, app))
+    if autonomous:
+        repeat(stop, 30, partial(auto_dream, app, app.clock(), queues[0] or None))
     if app.settings.alerts.heartbeat_url:
         repeat(stop, app.settings.alerts.heartbeat_interval, partial(heartbeat, app))
 
 
-def run_once(app: App) -> None:
+def run_once(app: App, *, autonomous: bool) -> None:
     deliver(app.db, app.clock)
     tidy(app)
     if app.settings.alerts.heartbeat_url:
         heartbeat(app)
+    try:
+        if autonomous:
+            auto_dream(app)
+    except SadhanaError as error:
+        log.warning("No dream was started: %s", error)
 
 
 def repeat(stop: threading.Event, seconds: float, chore: Callable[[], object]) -> None:

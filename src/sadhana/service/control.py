@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from sadhana.core.errors import SadhanaError, UsageError
-from sadhana.core.events import Notice
+from sadhana.core.events import Notice, ignore
 from sadhana.core.text import clip
-from sadhana.models.choose import prepare
+from sadhana.models.choose import choose_model, prepare
 from sadhana.service import engine
 from sadhana.service.app import App
 from sadhana.service.environments import settings_of
@@ -145,5 +145,6 @@ def _require_unended(agent: Agent) -> None:
 def _check_model(app: App, agent: Agent, model: str) -> str:
     if model.lower() == NO_MODEL:
         return NO_MODEL
-    prepare(model, settings_of(app, agent.environment), confirm=lambda question: True, emit=lambda event: None)
+    model = choose_model(app.settings, model)
+    prepare(model, settings_of(app, agent.environment), confirm=lambda question: True, emit=ignore)
     return model

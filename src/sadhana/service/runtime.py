@@ -14,6 +14,7 @@ from sadhana.loop.task import Kit, Tool
 from sadhana.service.app import App
 from sadhana.service.environments import settings_of
 from sadhana.service.kit import make_kit
+from sadhana.service.own_tools import own_observation, own_tools
 from sadhana.store.agents import Agent
 
 
@@ -24,7 +25,7 @@ def make_runtime(app: App) -> Runtime:
         job_for=partial(_job_for, app),
         kit_for=_Kits(app),
         tools_for=partial(_tools_for, app),
-        observe=lambda agent: None,
+        observe=partial(own_observation, app),
         slots=threading.Semaphore(max(1, app.settings.agents.concurrency)),
     )
 
@@ -63,9 +64,17 @@ def _job_for(app: App, kind: str) -> Callable[[Cycle], None]:
             from sadhana.shepherd.tend import tend
 
             return tend
+        case "dream":
+            from sadhana.dream.job import dream
+
+            return dream
+        case "evolve":
+            from sadhana.service.evolve import daily_job
+
+            return partial(daily_job, app)
     raise SadhanaError(f"This version of Sadhana has no agents of the kind '{kind}'. Upgrade it.")
 
 
 @contextmanager
 def _tools_for(app: App, cycle: Cycle) -> Iterator[Sequence[Tool]]:
-    yield ()
+    yield own_tools(app, cycle)

@@ -1,6 +1,7 @@
 """Agents' rows."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -139,9 +140,11 @@ def due(db: Database, before: int, limit: int) -> list[tuple[int, int]]:
     return [(row["id"], row["next_wake"]) for row in db.execute(sql, [before, limit])]
 
 
-def watched(db: Database) -> list[tuple[int, str]]:
-    sql = "SELECT agent_id, path FROM watches WHERE (SELECT next_wake FROM agents WHERE id = agent_id) IS NOT NULL"
-    return sorted((row["agent_id"], row["path"]) for row in db.execute(sql))
+def watched(db: Database, queues: Sequence[str]) -> list[tuple[int, str]]:
+    """The ids and paths of the active agents on these queues. One machine's queue has the empty name."""
+    sql = "SELECT agent_id, path FROM watches CROSS JOIN agents WHERE id = agent_id AND next_wake IS NOT NULL"
+    rows = db.execute(f"{sql} AND queue IN ({', '.join('?' * len(queues))})", queues)
+    return sorted((row["agent_id"], row["path"]) for row in rows)
 
 
 def add_environment(db: Database, digest: str, variables: dict[str, str]) -> None:
