@@ -18,7 +18,7 @@ def event(project, prompt, session="one"):
 
 
 def test_a_mistake_in_a_transcript_warns_a_later_prompt(model, app, sadhana, project):
-    correction = "No, never touch the lockfile when you install dependencies with npm."
+    correction = "I would rather keep the lockfile as it is when you install dependencies with npm."
     transcript = write(project / "chat.jsonl", [*MISTAKE, correction], cwd=project)
     model.script(json.dumps({"items": [{"kind": "correction", "quote": correction}]}))
     assert sadhana("hook", "session-end", stdin=json.dumps({"transcript_path": str(transcript)})).stdout == ""

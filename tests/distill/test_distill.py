@@ -19,7 +19,7 @@ from tests.distill.transcripts import MISTAKE, claude, codex, ours, write
 from tests.distill.transcripts import sadhan as sadhan_format
 from tests.support.model_server import error, overflow
 
-CORRECTION = "No, never use pip here. Always add packages with poetry."
+CORRECTION = "Ugh, I would never use pip here. This team adds packages with poetry."
 KEY = "ghp_" + "a1B2" * 9
 
 
@@ -81,6 +81,31 @@ def test_a_session_of_sadhan_goes_to_the_realm_that_its_slug_names(app, home, pr
 def test_what_counts_as_a_repair(app, file, steps, remedy):
     texts = [memory.text for memory in rules(app, write(file, steps)).memories]
     assert [text.endswith(f"{remedy}.") for text in texts] == ([True] if remedy else []), texts
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("No, use pnpm in this repo.", True),
+        ("Looks fine, but please don't touch the vendor folder.", True),
+        ("From now on run the linter first", True),
+        ("Never mind, show me the vendor folder.", False),
+        ("I don't like blue, and it always looked dull.", False),
+        ("No, why does it not use the cache?", False),
+        ("Don't worry about the failing docs build.", False),
+    ],
+)
+def test_a_correction_that_is_worded_as_one_needs_no_model(app, file, text, expected):
+    found = rules(app, write(file, ["Don't edit the tests. Build the site.", ("make", 0, ""), text])).memories
+    assert [(m.text, m.source) for m in found] == [(f"[correction] {text}", f"{file}:5")] * expected
+
+
+def test_a_small_model_sees_prose_and_its_picks_are_stored_as_written(model, configure, request, file):
+    configure('[profiles."openai/scripted"]\nsmall = true')
+    write(file, [("ls", 0, "zebra.txt"), "Rename it then.", CORRECTION])
+    model.script(claims(("correction", "Rename it then."), ("correction", "this team adds packages with Poetry")))
+    assert [m.text for m in with_model(request.getfixturevalue("app"), file).memories] == [f"[correction] {CORRECTION}"]
+    assert "zebra" not in json.dumps(model.requests)
 
 
 def test_a_transcript_cut_anywhere_is_continued_and_nothing_is_added_twice(app, project):
@@ -187,7 +212,7 @@ def test_pieces_fit_the_window_and_an_overflow_splits_one(model, configure, requ
 
 def test_the_command_keeps_the_rules_finds_when_the_model_fails_and_goes_on_later(model, sadhana, file):
     write(file, [*MISTAKE, CORRECTION])
-    model.script(error(401), claims(("correction", "never use pip here")))
+    model.script(error(401), claims(("correction", CORRECTION)))
     failed = sadhana("distill", file.parent, "--json", code=4)
     assert json.loads(failed.stdout)["stored"] == 1
     assert "--model none" in failed.stderr

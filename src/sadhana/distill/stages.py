@@ -11,6 +11,7 @@ from sadhana.core.clock import Clock
 from sadhana.core.errors import CancelledError
 from sadhana.core.messages import Json
 from sadhana.core.text import clean
+from sadhana.distill.corrections import correction
 from sadhana.distill.formats import Turn, read_record
 from sadhana.distill.items import Item
 from sadhana.distill.repairs import Repairs
@@ -63,20 +64,24 @@ class Job:
 def by_rule(job: Job, source: Source) -> None:
     reading = _Reading(job, source, "rules")
     repairs, items = Repairs(reading.state), list[Item]()
+    answered = reading.state.get("answered", False)
     job.report.transcripts += 1
     for count, (record, turns) in enumerate(reading.records(), 1):
         job.report.records += 1
         job.report.skipped += turns is None
         for turn in turns or ():
-            if turn.role == "command" or turn.ok is False:
+            if turn.role in ("command", "user") or turn.ok is False:
                 turn = reading.masked(turn)
+            if turn.role == "user" and answered and (item := correction(turn)):
+                items.append(item)
+            answered = answered or turn.role in ("assistant", "command", "edit")
             items += repairs.feed(turn)
         reading.passed(record)
         if count % _RECORDS_A_COMMIT == 0:
-            reading.commit(items, repairs.state())
+            reading.commit(items, repairs.state() | {"answered": answered})
             items = []
     items += repairs.finish()
-    reading.commit(items, repairs.state())
+    reading.commit(items, repairs.state() | {"answered": answered})
 
 
 def by_model(job: Job, source: Source, model: "Model") -> None:
@@ -96,7 +101,7 @@ def by_model(job: Job, source: Source, model: "Model") -> None:
 
     reading, piece = _Reading(job, source, "model"), list[Turn]()
     for record, turns in reading.records():
-        for turn in (part for whole in turns or () for part in shown(reading.masked(whole))):
+        for turn in (part for whole in turns or () for part in shown(reading.masked(whole), model.profile.small)):
             if sum(len(part.text) + 12 for part in (*piece, turn)) > piece_size(model):
                 reading.commit(ask(piece), {})
                 piece = []
