@@ -221,6 +221,13 @@ def test_the_command_keeps_the_rules_finds_when_the_model_fails_and_goes_on_late
     assert "no file" in sadhana("distill", "absent.jsonl", code=1).stderr
 
 
+def test_with_no_model_set_up_the_rules_run_and_nothing_is_downloaded(sadhana, file, monkeypatch):
+    monkeypatch.delenv("SADHANA_MODEL")
+    done = sadhana("distill", write(file, MISTAKE))
+    assert "[gotcha]" in done.stdout
+    assert "only the rules" in done.stderr
+
+
 def test_our_own_conversation_is_distilled_from_the_journal(model, app):
     run = journal.add_run(app.db, "chat", "/gone/shop", 0)
     steps = [event for command, code, text in MISTAKE[1:] for event in (Command(command), Output(code, text))]

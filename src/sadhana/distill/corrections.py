@@ -8,7 +8,7 @@ from sadhana.distill.items import Item
 from sadhana.store.terms import terms
 
 _MAX_LENGTH = 500
-_WORDING = r"""(?ix) (?:^|[.!;:,]\ ) (?:(?:please|and|but|we|you\ should)\ )?
+_WORDING = r"""(?ix) (?:^|[.!;:,]\ ) (?:(?:please|and|but|we|you\ should)\ ){0,2}
     (?: never\ (?!mind) | always\ | stop\ \w+ing\ | from\ now\ on | next\ time | in\ (?:the\ )?future
       | (?:don['’]?t|do\ not)\ (?!worry|know|think|bother|mind|care|see|understand|have|need)
       | i\ (?:already\ )?told\ you | that(?:['’]s|\ is)\ (?:wrong|not\ how) )

@@ -72,7 +72,8 @@ def extract(model: Model, piece: Sequence[Turn], cancelled: Cancelled) -> Iterat
         reply = model.complete(_request(piece, model.profile.small), ignore, cancelled)
     except ContextOverflowError:
         if len(piece) == 1:
-            raise
+            yield None
+            return
         for half in (piece[: len(piece) // 2], piece[len(piece) // 2 :]):
             yield from extract(model, half, cancelled)
         return

@@ -13,7 +13,7 @@ from sadhana.core.messages import Json
 from sadhana.core.text import clean
 from sadhana.distill.corrections import correction
 from sadhana.distill.formats import Turn, read_record
-from sadhana.distill.items import Item
+from sadhana.distill.items import KINDS, Item
 from sadhana.distill.repairs import Repairs
 from sadhana.distill.sources import Record, Source
 from sadhana.memory.realms import realm_of
@@ -89,11 +89,15 @@ def by_model(job: Job, source: Source, model: "Model") -> None:
 
     covered = cache(lambda: _covered(job.db, source))
 
+    def repeats(item: Item) -> bool:
+        kinds = KINDS if model.profile.small else [item.kind]  # a small model's items are the line itself
+        return any((kind, item.first) in covered() for kind in kinds)
+
     def ask(turns: list[Turn]) -> list[Item]:
         if not any(turn.role in ("user", "assistant") or turn.ok is False for turn in turns):
             return []
         found = list(extract(model, turns, job.cancelled))
-        new = [item for item in found if item and (item.kind, item.first) not in covered()]
+        new = [item for item in found if item and not repeats(item)]
         job.report.pieces += 1
         job.report.dropped += found.count(None)
         job.report.known += len(found) - found.count(None) - len(new)

@@ -40,12 +40,15 @@ def make_job(app: App, directory: Path, realm: str | None = None, again: bool = 
 
 
 def ready_model(app: App, given: str | None, confirm: Callable[[str], bool], emit: Emit) -> "Model | None":
-    """The model for a user who asked to distil, or None if it is `none`. A paid one is announced."""
+    """The model for a user who asked to distil, or None if there is none. A paid one is announced."""
     from sadhana.models.choose import choose_model, prepare
 
     if (given or app.settings.model).lower() == "none":
         return None
     model_id = choose_model(app.settings, given)
+    if not (given or app.settings.model) and _needs_download(app, model_id):
+        emit(Notice("No model is set up, so only the rules ran. To find more, give --model, such as `embedded`."))
+        return None
     prepare(model_id, app.settings, confirm=confirm, emit=emit)
     model = app.models.get(model_id, app.settings)
     if model.paid:
@@ -115,4 +118,14 @@ def _free_model(app: App) -> "Model | None":
     if given.lower() == "none":
         return None
     model_id = choose_model(app.settings, given)
-    return None if is_paid(model_id, app.settings) else ready_model(app, model_id, lambda _: False, ignore)
+    if is_paid(model_id, app.settings) or _needs_download(app, model_id):
+        return None
+    return ready_model(app, model_id, lambda _: False, ignore)
+
+
+def _needs_download(app: App, model_id: str) -> bool:
+    from sadhana.models.embedded.files import find_weights
+    from sadhana.models.ids import split_id
+
+    provider, name = split_id(model_id)
+    return provider == "embedded" and not find_weights(name, app.settings.paths)
