@@ -10,7 +10,7 @@ from sadhana.core.events import Emit, ignore
 from sadhana.core.redact import without_provider_keys
 from sadhana.core.settings import Settings
 from sadhana.loop.task import Kit
-from sadhana.models.base import Model
+from sadhana.models.base import Cancelled, Model, never
 from sadhana.models.choose import prepare
 from sadhana.policy.judge import Policy, judge, judge_tool
 from sadhana.policy.verdict import Verdict
@@ -33,6 +33,7 @@ def make_kit(
     allow_write: Sequence[str] = (),
     confirm: Callable[[str], bool] = lambda question: True,
     emit: Emit = ignore,
+    cancelled: Cancelled = never,
 ) -> Kit:
     """The policy and the model are made on first use, since a check that passes needs neither."""
     settings = settings or app.settings
@@ -56,7 +57,7 @@ def make_kit(
 
     @cache
     def model() -> Model:
-        prepare(model_id, settings, confirm=confirm, emit=emit)
+        prepare(model_id, settings, confirm=confirm, emit=emit, cancelled=cancelled)
         return app.models.get(model_id, settings)
 
     env = without_provider_keys(settings.env, settings.sandbox.pass_env)

@@ -148,7 +148,16 @@ def _task(app: App, goal: str, cwd: Path, options: TaskOptions) -> Task:
 def _kit(app: App, cwd: Path, options: TaskOptions, hooks: Hooks, confirm: Callable[[str], bool]) -> Kit:
     make_policy(app.settings, cwd, options.allow)  # a bad rule is refused before the task is stored
     allow, allow_write = options.allow, options.allow_write
-    return make_kit(app, cwd, options.model, allow=allow, allow_write=allow_write, confirm=confirm, emit=hooks.emit)
+    return make_kit(
+        app,
+        cwd,
+        options.model,
+        allow=allow,
+        allow_write=allow_write,
+        confirm=confirm,
+        emit=hooks.emit,
+        cancelled=hooks.cancelled,
+    )
 
 
 def _inherit(run: Run, given: TaskOptions) -> TaskOptions:
