@@ -1,0 +1,96 @@
+"""Serve over stdin and stdout, to MCP clients and to scripts that pipe in a bare `tools/call`.
+
+The SDK refuses a call that no handshake came before, and drops the answers that are due when stdin closes.
+A relay between its transport and its server makes up for both.
+"""
+
+import json
+from collections import Counter
+from typing import Any
+
+import anyio
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
+from mcp import types
+from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+from mcp.types.version import LATEST_HANDSHAKE_VERSION
+from pydantic import ValidationError
+
+from sadhana.mcp.server import make_server
+
+_OUR_HANDSHAKE = "sadhana/handshake"
+
+
+def serve_stdio() -> None:
+    """Returns when stdin has closed and every request has its answer."""
+    anyio.run(_serve)
+
+
+async def _serve() -> None:
+    server = make_server(at_once=1)  # A script's later lines may depend on its earlier ones.
+    to_server, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    answers, from_server = anyio.create_memory_object_stream[SessionMessage]()
+    async with stdio_server() as (stdin, stdout), anyio.create_task_group() as tasks:
+        relay = _Relay(stdout)
+        tasks.start_soon(relay.pass_in, stdin, to_server)
+        tasks.start_soon(relay.pass_out, from_server)
+        await server.run(requests, answers, server.create_initialization_options())
+
+
+class _Relay:
+    def __init__(self, stdout: Any) -> None:
+        self._stdout = stdout
+        self._unanswered: Counter[object] = Counter()
+
+    async def pass_in(self, stdin: Any, server: ObjectSendStream[SessionMessage | Exception]) -> None:
+        opened = False
+        async with server, stdin:
+            async for item in stdin:
+                if isinstance(item, Exception):
+                    await self._object_to(item)
+                    continue
+                message = item.message
+                if isinstance(message, types.JSONRPCRequest):
+                    if not opened and _is_bare(message):
+                        await server.send(_handshake())
+                    opened = True
+                    self._unanswered[str(message.id)] += 1
+                elif isinstance(message, types.JSONRPCNotification) and message.method == "notifications/cancelled":
+                    del self._unanswered[str((message.params or {}).get("requestId"))]
+                await server.send(item)
+            while self._unanswered:
+                await anyio.sleep(0.005)
+
+    async def pass_out(self, server: ObjectReceiveStream[SessionMessage]) -> None:
+        async with server, self._stdout:
+            async for item in server:
+                answered = getattr(item.message, "id", None)
+                if answered != _OUR_HANDSHAKE:
+                    await self._stdout.send(item)
+                    self._unanswered -= Counter([str(answered)])
+
+    async def _object_to(self, malformed: Exception) -> None:
+        """The SDK answers a faulty request, but not a line that is no JSON at all, as a wrong quote gives."""
+        line = malformed.errors()[0]["input"] if isinstance(malformed, ValidationError) else None
+        if not isinstance(line, str) or not line.strip():
+            return
+        try:
+            json.loads(line)
+        except json.JSONDecodeError as error:
+            said = f"The line is not JSON: {error.msg} at column {error.colno}. Send one whole message a line."
+            problem = types.ErrorData(code=types.PARSE_ERROR, message=said)
+            await self._stdout.send(SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=None, error=problem)))
+        except (ValueError, RecursionError):
+            return
+
+
+def _is_bare(request: types.JSONRPCRequest) -> bool:
+    """From the protocol of 2026 on there is no handshake, and each request names its version."""
+    meta = (request.params or {}).get("_meta")
+    return request.method != "initialize" and not (isinstance(meta, dict) and types.PROTOCOL_VERSION_META_KEY in meta)
+
+
+def _handshake() -> SessionMessage:
+    client = {"name": "script", "version": "0"}
+    params = {"protocolVersion": LATEST_HANDSHAKE_VERSION, "capabilities": {}, "clientInfo": client}
+    return SessionMessage(types.JSONRPCRequest(jsonrpc="2.0", id=_OUR_HANDSHAKE, method="initialize", params=params))
