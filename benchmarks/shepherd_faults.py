@@ -33,6 +33,8 @@ echo aligned >> "$out"
 SNAKEFILE = """\
 import os
 
+localrules: prepare
+
 onstart:
     with open("controller", "w") as file:
         file.write(str(os.getpid()))
@@ -44,7 +46,7 @@ rule prepare:
     input: "reads/a"
     output: "results/a.txt"
     log: "logs/a.log"
-    shell: "echo {resources} > logs/a.resources; bash writer.sh a 2> {log}"
+    shell: "bash writer.sh a 2> {log}"
 
 rule align:
     input: "reads/b", "results/a.txt"
@@ -55,6 +57,7 @@ rule align:
 PROFILE = """\
 executor: slurm
 jobs: 2
+slurm-status-command: squeue
 seconds-between-status-checks: 2
 slurm-init-seconds-before-status-checks: 2
 default-resources: {slurm_partition: main, slurm_account: root, runtime: 10}

@@ -90,9 +90,10 @@ class Shepherd(Watcher):
 
     def sadhana(self, *arguments: str) -> str:
         command = [sys.executable, "-m", "sadhana", *arguments]
-        return subprocess.run(
-            command, cwd=self.folder, env=self.env, check=True, stdout=subprocess.PIPE, text=True
-        ).stdout
+        done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(f"sadhana {arguments[0]} exited {done.returncode}: {done.stderr}")
+        return done.stdout
 
     @property
     def agent(self) -> dict[str, Any]:

@@ -7,23 +7,28 @@ import click
 from sadhana.cli.common import directory_option, duration, json_option, open_app, print_json, say, workdir
 from sadhana.cli.options import COUNT, command_option
 
-# In the short form these are ours wherever they stand. Our other options are names that pipelines use too.
-_ANYWHERE = ("--interval", "--max-restarts", "--check", "--notify", "--stall-after")
-_FLAGS_ANYWHERE = ("--json", "--attach")
+_OURS_ANYWHERE = {"--interval", "--max-restarts", "--check", "--notify", "--stall-after", "--json", "--attach"}
+
+
+def _ours_after(program: str, names: set[str]) -> set[str]:
+    """A pipeline may well have a `--name` or a `--model` of its own. Snakemake has none of our options."""
+    return names if program.rpartition("/")[2] == "snakemake" else _OURS_ANYWHERE
 
 
 class ShepherdCommand(click.Command):
     """Reads the short form, in which no `--` divides our options from the pipeline's command."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        valued = {name for one in self.params if isinstance(one, click.Option) and not one.is_flag for name in one.opts}
+        options = [one for one in self.params if isinstance(one, click.Option)]
+        names = {name for one in options for name in one.opts if name.startswith("--")}
+        valued = {name for one in options if not one.is_flag for name in one.opts}
         ours: list[str] = []
         theirs: list[str] = []
         words = iter(args)
         for word in words:
             if word == "--":
                 theirs += [word, *words] if theirs else words
-            elif (theirs and word.partition("=")[0] not in (*_ANYWHERE, *_FLAGS_ANYWHERE)) or not word.startswith("-"):
+            elif not word.startswith("-") or (theirs and word.partition("=")[0] not in _ours_after(theirs[0], names)):
                 theirs.append(word)
             else:
                 ours.append(word)

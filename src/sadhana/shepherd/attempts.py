@@ -13,6 +13,7 @@ import hashlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,6 +21,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from sadhana.core.errors import SadhanaError
 from sadhana.core.paths import Paths, private_dir, write_private
@@ -76,6 +79,8 @@ def latest(home: Path, site: Site) -> Attempt | None:
         # In this order: a keeper that ends between the two looks has left its exit code.
         alive = any(process.pid == owner["pid"] or _leads(process, run) for process in _marked(path, site))
         exit_code = _read(path / "exit.json")
+        if exit_code is None and not alive and is_this_host(owner["host"]) and modified(path) < psutil.boot_time():
+            exit_code = -signal.SIGKILL  # The machine went down under it.
         since = modified(path / "plan.json")
         run = replace(
             run, since=since, output=path / "output.log", alive=alive and exit_code is None, exit_code=exit_code

@@ -128,7 +128,8 @@ def _harms(call: Call, bounds: Bounds) -> Iterator[tuple[str, str]]:
     if name == "mv":
         found += [Access("delete", word, recursive=True) for word in operands[:-1]]
     for access in found:
-        if access.action in ("read", "change") or name == "mkdir":
+        # What an archive holds cannot be known here. If it overwrites a result, that is seen afterwards.
+        if access.action in ("read", "change") or name == "mkdir" or (SOME in access.word and name in ("tar", "git")):
             continue
         if UNKNOWN in access.word or UNKNOWN in call.cwd:
             yield ".", "a path that is not known until it runs"

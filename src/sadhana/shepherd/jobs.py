@@ -125,7 +125,7 @@ def parse_scontrol(text: str) -> list[Job]:
 
 def field(record: str, name: str) -> str:
     """One of `scontrol`'s values. Nothing is quoted, so a value runs up to the next thing that looks like a key."""
-    found = re.search(rf"(?:^|\s){name}=(.*?)(?=\s+(?:[A-Z][a-z][\w:/]*|TRES|QOS)=|\s*$)", record, re.MULTILINE)
+    found = re.search(rf"(?:^|\s){name}=(.*?)(?=\s+(?:[A-Z]+[a-z][\w:/]*|TRES|QOS)=|\s*$)", record, re.MULTILINE)
     return found[1] if found and found[1] != "(null)" else ""
 
 

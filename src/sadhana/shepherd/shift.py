@@ -15,6 +15,7 @@ from sadhana.shepherd.site import Site
 from sadhana.shepherd.systems import system_named
 from sadhana.store.agents import Agent
 
+WAKE = (sys.executable, "-m", "sadhana", "wake")
 MIN_POLL_SECONDS = 1
 # Without accounting, Slurm forgets a job 300 seconds after its end.
 MAX_POLL_SECONDS = 60
@@ -23,7 +24,7 @@ MAX_POLL_SECONDS = 60
 def pipeline_of(agent: Agent, paths: Paths, env: Mapping[str, str]) -> Pipeline:
     config, folder = agent.config, Path(agent.cwd)
     home = attempts.homes(paths, folder) / f"agent-{agent.id}-{agent.created_at}"
-    wake = (sys.executable, "-m", "sadhana", "wake", str(agent.id))
+    wake = (*WAKE, str(agent.id))
     return Pipeline(system_named(config["system"]), tuple(config["command"]), folder, home, env, config["umask"], wake)
 
 

@@ -160,7 +160,8 @@ def _quiet_seconds(shift: Shift, attempt: Attempt, report: Report) -> float:
     elif report.jobs and now.at - watch.pulse.at >= shift.stall_after:
         # Only now is it worth troubling the nodes. Jobs that wait in the queue have no CPU time, and are no stall.
         times = site.scheduler.cpu_times(report.jobs)
-        if not times.strip() or times != watch.cluster_cpu:
+        is_queued = not times.strip() and site.cluster_writers(lambda job: job.id in report.jobs)
+        if is_queued or times != watch.cluster_cpu:
             watch.pulse, watch.cluster_cpu = now, times
     return now.at - watch.pulse.at
 

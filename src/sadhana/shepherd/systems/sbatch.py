@@ -19,12 +19,15 @@ _OPTIONS = {"memory": "--mem", "memory_per_cpu": "--mem-per-cpu", "time": "--tim
 _KEPT = {
     "Partition": "--partition",
     "Account": "--account",
+    "QOS": "--qos",
     "JobName": "--job-name",
     "TimeLimit": "--time",
     "MinMemoryNode": "--mem",
     "MinMemoryCPU": "--mem-per-cpu",
     "CPUs/Task": "--cpus-per-task",
     "NumTasks": "--ntasks",
+    "NumNodes": "--nodes",
+    "TresPerNode": "--gres",
 }
 
 
@@ -77,7 +80,8 @@ def recover(job: Job, scheduler: Scheduler) -> Argv:
         if bool(wrapped) != bool(script) and all(Path(job.workdir, name).is_file() for name in script):
             return command
     record = scheduler.describe(job_id).partition("\n")[0]
-    kept = [f"{option}={value}" for name, option in _KEPT.items() if (value := field(record, name))]
+    given = ((option, re.sub("gres[:/]", "", field(record, name))) for name, option in _KEPT.items())
+    kept = [f"{option}={value}" for option, value in given if value]
     words = job.command.split(" ")
     for count in range(len(words), 0, -1):
         if Path(path := " ".join(words[:count])).is_file():

@@ -103,9 +103,7 @@ def _failures(run: Run, log: Log, lines: list[Evidence], site: Site) -> list[Fai
     if log.stopped or ended_by(run.exit_code) == "cancelled":
         return [Failure("cancelled", (log.stopped,) if log.stopped else last)]
     own = own_failure(log, home)
-    if ended_by(run.exit_code) or (
-        run.exit_code is None and not log.ended and not own and _RAN_JOBS.search(_text(lines))
-    ):
+    if ended_by(run.exit_code) or (run.exit_code is None and not log.ended and not own):
         return [Failure("interrupted", last)]
     failures = job_failures(log, home, site)
     if own:  # It explains the jobs that left no word of their own.
@@ -118,10 +116,6 @@ def _failures(run: Run, log: Log, lines: list[Evidence], site: Site) -> list[Fai
         if failure.cause == "rule_error"
         else failure
     ]
-
-
-def _text(lines: list[Evidence]) -> str:
-    return "\n".join(line.text for line in lines)
 
 
 def _main_log(run: Run, running: bool) -> Path | None:

@@ -31,19 +31,22 @@ def own_failure(log: Log, home: Path) -> Failure | None:
     last_job = max((block.line.line for block in (*log.jobs.values(), *log.errors.values())), default=0)
     for exception in log.exceptions:
         kind, line = exception.fields["type"], exception.line
-        details = log.after(line) if line.line > last_job else []
-        if not details or kind == "MissingOutputException":
+        details = log.after(line)
+        is_mute = line.text == f"{kind}:" and not details
+        if line.line < last_job or is_mute or kind == "MissingOutputException":
             continue
+        evidence = (line, *details[:1])
         if kind in ("LockException", "IncompleteFilesException"):
-            return Failure("interrupted", (line, details[0]))
-        if kind == "MissingInputException":
-            named = _affected_files(details)
+            return Failure("interrupted", evidence)
+        if kind == "MissingInputException" and (named := _affected_files(details)):
             files = tuple(home / file.text.strip() for file in named)
             return Failure("missing_input", (*named[:5], line), exception.rule, files=files)
         if found := find_sign([line, *details], SYMPTOMS):
             return found
-        if log.total is None:
-            return Failure("workflow_definition", (line, details[0]))
+        if log.total is None and "Conda" not in kind:
+            return Failure("workflow_definition", evidence)
+        if not log.errors and kind.endswith(("Exception", "WorkflowError")):
+            return Failure("rule_error", evidence)
     return None
 
 

@@ -1,0 +1,136 @@
+"""A stand-in for Slurm's commands, and a shepherd whose cycles run in the test's process."""
+
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from sadhana.agents.cycle import run_cycle
+from sadhana.core.clock import now_ms
+from sadhana.service.app import App
+from sadhana.service.runtime import make_runtime
+from sadhana.service.shepherd import start_shepherd
+from sadhana.shepherd.keeper import MARKER
+from sadhana.shepherd.site import Site
+from sadhana.store import agents
+from sadhana.store.agents import ACTIVE, Options
+from tests.support.waiting import eventually
+
+REPLAY = """\
+#!/bin/sh
+echo "$*" >> "$0.calls"
+[ ! -e "$0.error" ] || { cat "$0.error" >&2; exit 1; }
+[ ! -e "$0.says" ] || cat "$0.says"
+"""
+
+
+class Tools:
+    """Programs at the front of the PATH. Slurm's print what `say` gave them."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        for name in ("squeue", "scontrol", "sacct", "sinfo", "sstat", "sbatch"):
+            self.add(name, REPLAY)
+
+    def add(self, name, script):
+        (self.folder / name).write_text(script)
+        (self.folder / name).chmod(0o755)
+
+    def say(self, **texts):
+        for name, text in texts.items():
+            (self.folder / f"{name}.error").unlink(missing_ok=True)
+            (self.folder / f"{name}.says").write_text(text)
+
+    def fail(self, **texts):
+        for name, text in texts.items():
+            (self.folder / f"{name}.error").write_text(text)
+
+    def calls(self, name):
+        file = self.folder / f"{name}.calls"
+        return file.read_text().splitlines() if file.exists() else []
+
+
+@pytest.fixture(autouse=True)
+def tools(request, home, monkeypatch):
+    """Only the tests marked `slurm` may reach a real one."""
+    if request.node.get_closest_marker("slurm"):
+        return None
+    (home / "bin").mkdir()
+    monkeypatch.setenv("PATH", f"{home / 'bin'}:{os.environ['PATH']}")
+    return Tools(home / "bin")
+
+
+class Night:
+    """The pipeline is a real process. The clock is the test's, and jumps to each wake."""
+
+    def __init__(self, folder):
+        self.folder, self.ahead, self.id = folder, 0, 0
+        self.app = App(clock=lambda: now_ms() + self.ahead)
+
+    def start(self, *command, **options):
+        notify = Options(notify=("json://127.0.0.1:9",))
+        self.id = start_shepherd(self.app, command, self.folder, notify, start_engine=False, **options).id
+
+    def cycle(self, times=1):
+        for _ in range(times):
+            self.ahead += max(0, (self.agent.next_wake or 0) - self.app.clock())
+            run_cycle(make_runtime(self.app), self.id)
+        assert "cannot do its work" not in " ".join(self.alerts), self.agent.reason
+        return self.agent
+
+    def rest(self):
+        """Wait until the launched attempts have ended, with all their processes."""
+        eventually(lambda: not self.processes())
+
+    def run(self, until=lambda agent: False):
+        """Cycle until the agent has ended, is paused, or `until` holds."""
+        for _ in range(100):
+            self.rest()
+            if (agent := self.cycle()).state not in ACTIVE or until(agent):
+                return agent
+        pytest.fail(f"It is still going: {agent.reason}")
+
+    def processes(self):
+        ours = str(self.app.settings.paths.data)
+        return Site({}).family(lambda p: p.env.get(MARKER, "").startswith(ours))
+
+    @property
+    def agent(self):
+        return agents.get(self.app.db, self.id)
+
+    @property
+    def alerts(self):
+        return [row["title"].split(" ", 2)[2] for row in self.app.db.execute("SELECT title FROM alerts ORDER BY id")]
+
+    def lines(self, name="runs"):
+        file = self.folder / name
+        return file.read_text().splitlines() if file.exists() else []
+
+
+@pytest.fixture
+def night(model, tools, project, monkeypatch):
+    monkeypatch.setattr("sadhana.shepherd.shift.WAKE", ("/bin/true",))  # The test runs the cycles.
+    made = Night(project)
+    with made.app:
+        yield made
+        for process in made.processes():
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, signal.SIGKILL)
+
+
+@pytest.fixture
+def sample():
+    """The text of a log of a real run. The logs' labels are model-labelled."""
+    return lambda name: (Path(__file__).with_name("logs") / name).read_text()
+
+
+@pytest.fixture
+def put(project):
+    def write(name, text=""):
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_text(text)
+        return project / name
+
+    return write
