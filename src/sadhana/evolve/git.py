@@ -111,7 +111,9 @@ def commit_tree(repository: Repository, content: str, base: str, branch: str, me
     """Make the tree `content` one commit on `base`, and the tip of `branch`."""
     commit = _git(repository, "commit-tree", "--no-gpg-sign", "-p", base, content, stdin=message)
     _git(repository, "update-ref", f"refs/heads/{branch}", commit)
-    counts = [entry.split("\t", 2) for entry in _names(_git(repository, "diff-tree", "-rz", "--numstat", base, commit))]
+    counts = [
+        entry.split("\t", 2) for entry in _names(_git(repository, "diff-tree", "-r", "-z", "--numstat", base, commit))
+    ]
     lines = sum(int(count) if count.isdigit() else 1 for entry in counts for count in entry[:2])
     diff = _git(repository, "-c", "core.quotePath=false", "diff-tree", "-p", base, commit)
     return Change(commit, tuple(entry[2] for entry in counts), lines, diff)
