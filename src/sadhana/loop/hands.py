@@ -40,10 +40,13 @@ class Hands:
 
     def __init__(self, kit: Kit, task: Task, hooks: Hooks, journal: Journal) -> None:
         self._kit, self._task, self._hooks, self._journal = kit, task, hooks, journal
-        self._tools = {tool.spec.name: tool for tool in hooks.tools}
         self.output_limit = OUTPUT_LIMIT
         self.unapproved = ""
         self._attempt = ""
+
+    @cached_property
+    def _tools(self) -> dict[str, Tool]:
+        return {tool.spec.name: tool for tool in (*self._hooks.tools, *self._hooks.extra_tools)}
 
     @cached_property
     def _shell(self) -> Shell:
@@ -58,7 +61,7 @@ class Hands:
 
     def specs(self, small: bool) -> tuple[ToolSpec, ...]:
         """The tools on offer."""
-        others = (tool.spec for tool in self._hooks.tools if tool.for_small_models or not small)
+        others = (tool.spec for tool in self._tools.values() if tool.for_small_models or not small)
         return (*([RUN_BASH] if self._task.shell else []), *others)
 
     def call(self, call: ToolCall) -> Output | ToolResult | Refusal:

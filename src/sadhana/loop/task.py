@@ -88,6 +88,7 @@ class Hooks:
     guard       a verdict on top of the policy's; the stricter one holds
     verify      a check in code, which takes the place of the command `until`
     on_commit   runs inside the transaction of each write to the journal, and may veto it by raising
+    extra_tools more tools, not looked at until a model is called, since that may start servers
     first       commands to run before anything else, such as one that was approved since the run last stopped
     """
 
@@ -102,6 +103,7 @@ class Hooks:
     after_call: Callable[[Reply | None], None] = lambda reply: None
     on_commit: Callable[[Event | None], None] = lambda event: None
     tools: Sequence[Tool] = ()
+    extra_tools: Sequence[Tool] = ()
     first: Sequence[tuple[str, Source]] = ()
 
 

@@ -18,6 +18,7 @@ from sadhana.models.choose import choose_model
 from sadhana.service.app import App
 from sadhana.service.inputs import check_count, check_directory, check_text
 from sadhana.service.kit import make_kit
+from sadhana.service.mcp_tools import check_tool_names, open_mcp_tools
 from sadhana.service.policy import make_policy
 from sadhana.shell.bash import sweep
 from sadhana.shell.process import Identity, identify, is_alive
@@ -75,11 +76,12 @@ def run_task(
     cwd = check_directory(where if isinstance(where, Path) else Path(journal.get_run(app.db, where).cwd))
     options = replace(options, model=choose_model(app.settings, options.model))
     task = replace(_task(app, goal, cwd, options), images=images)
+    check_tool_names(app.settings, options.tools)
     kit = _kit(app, cwd, options, hooks, confirm)
     run_id = run.id if run else new_run(app, cwd, goal)
-    with _owning(app, run_id):
+    with _owning(app, run_id), open_mcp_tools(kit, options.tools, emit=hooks.emit, cancelled=hooks.abort) as tools:
         journal.change_run(app.db, run_id, task=vars(options))
-        result = solve(kit, task, hooks, run_id)
+        result = solve(kit, task, replace(hooks, extra_tools=tools), run_id)
     expire_files(app)
     return result
 
