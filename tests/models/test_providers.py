@@ -89,7 +89,8 @@ def test_an_unknown_provider(ask):
 
 @pytest.mark.parametrize("has_pip", [True, False])
 def test_without_the_extra_the_error_gives_the_command(has_pip, ask, monkeypatch):
-    monkeypatch.setattr(providers, "find_spec", lambda name: has_pip if name == "pip" else None)
+    monkeypatch.setattr(providers, "find_spec", lambda name: None)
+    monkeypatch.setattr("sadhana.core.extras.find_spec", lambda name: has_pip)
     with pytest.raises(ModelError) as raised:
         ask("anthropic/claude")
     words = shlex.split(str(raised.value).partition("Install it with: ")[2])

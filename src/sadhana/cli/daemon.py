@@ -67,9 +67,11 @@ def status(as_json: bool) -> None:
       sadhana daemon status --json
     """
     from sadhana.service.daemon import daemon_status
+    from sadhana.service.fleet import is_fleet
 
-    found = daemon_status(open_app())
-    answer(as_json, found, _describe(found))
+    found = daemon_status(app := open_app())
+    no_need = is_fleet(app.settings) and not found["running"]
+    answer(as_json, found, "A fleet has no daemon. See `sadhana worker --list`." if no_need else _describe(found))
 
 
 @daemon_command.command()

@@ -39,6 +39,7 @@ def start_command(goal: str, no_daemon: bool, as_json: bool, **given: Any) -> No
     """
     from sadhana.cli.printer import print_notice
     from sadhana.cli.terminal import confirm
+    from sadhana.service.engine import unserved_warning
     from sadhana.service.start import sandbox_warning, start_agent
     from sadhana.service.status import agent_json
     from sadhana.store.agents import Options
@@ -49,7 +50,7 @@ def start_command(goal: str, no_daemon: bool, as_json: bool, **given: Any) -> No
     agent = start_agent(
         app, goal, cwd, options, **columns, start_engine=not no_daemon, confirm=confirm, emit=print_notice
     )
-    if warning := sandbox_warning(app):
+    for warning in filter(None, (sandbox_warning(app), unserved_warning(app, agent))):
         say(warning, err=True, fg="yellow")
     follow = f"Follow it with `sadhana log {agent.id} -f`, or `sadhana tui`."
     answer(as_json, agent_json(app, agent), f"{agent.label} is {agent.state}, with the model {agent.model}. {follow}")

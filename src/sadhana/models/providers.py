@@ -2,9 +2,6 @@
 
 import os
 import queue
-import shlex
-import shutil
-import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -14,6 +11,7 @@ from typing import Any
 
 from sadhana.core.errors import CancelledError, ModelError, suggest
 from sadhana.core.events import Emit
+from sadhana.core.extras import install_command
 from sadhana.core.messages import Json, Request
 from sadhana.core.paths import Paths
 from sadhana.models.base import POLL_SECONDS, Cancelled, Completion
@@ -24,7 +22,6 @@ from sadhana.models.keys import find_key, require_key
 from sadhana.models.openai_format import read_chunks, write_fields, write_message
 from sadhana.models.profiles import Profile
 
-# The extra `providers`, spelled out: the project itself is not on PyPI, so its name would not install it.
 REQUIREMENTS = ("boto3", "google-auth", "litellm>1.82.8")
 MAX_CONTEXT = 200_000
 MAX_OUTPUT = 16_384
@@ -59,16 +56,6 @@ def is_installed() -> bool:
     return find_spec("litellm") is not None
 
 
-def install_command() -> str:
-    """The command that installs the extra into this very environment, which may have been made without pip."""
-    python, requirement = shlex.quote(sys.executable), shlex.join(REQUIREMENTS)
-    if find_spec("pip"):
-        return f"{python} -m pip install {requirement}"
-    if shutil.which("uv"):
-        return f"uv pip install --python {python} {requirement}"
-    return f"{python} -m ensurepip && {python} -m pip install {requirement}"
-
-
 class ProviderRoute:
     def __init__(self, provider: str, name: str, env: Mapping[str, str], paths: Paths) -> None:
         self._provider = provider
@@ -76,7 +63,7 @@ class ProviderRoute:
         if not is_installed():
             raise ModelError(
                 f"{self._id} needs the extra sadhana[providers].{self._other_meanings()}\n"
-                f"Install it with: {install_command()}"
+                f"Install it with: {install_command(REQUIREMENTS)}"
             )
         if provider in KEY_VARIABLES and provider not in CLOUD_SIGN_IN:
             require_key(provider, env, paths)

@@ -13,6 +13,7 @@ from sadhana.store.database import Database
 
 if TYPE_CHECKING:
     from sadhana.models.pool import ModelPool
+    from sadhana.service.fleet import Fleet
 
 
 class App:
@@ -25,6 +26,7 @@ class App:
         self._lock = threading.Lock()
         self._db: Database | None = None
         self._models: ModelPool | None = None
+        self._fleet: Fleet | None = None
 
     @property
     def db(self) -> Database:
@@ -43,6 +45,15 @@ class App:
 
                 self._models = self._resources.enter_context(closing(ModelPool()))
             return self._models
+
+    @property
+    def fleet(self) -> "Fleet":
+        with self._lock:
+            if self._fleet is None:
+                from sadhana.service.fleet import Fleet
+
+                self._fleet = self._resources.enter_context(closing(Fleet(self.settings)))
+            return self._fleet
 
     @cached_property
     def mask(self) -> Callable[[str], str]:

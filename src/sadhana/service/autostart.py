@@ -8,6 +8,7 @@ from pathlib import Path
 from sadhana.core.messages import Json
 from sadhana.service.app import App
 from sadhana.service.daemon import daemon_command
+from sadhana.service.fleet import refuse_daemon
 
 LABEL = "org.sadhana.daemon"
 _PLACES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "SADHANA_CACHE")
@@ -30,6 +31,8 @@ WantedBy=default.target
 
 def install_autostart(app: App, *, remove: bool = False, platform: str = sys.platform) -> Json:
     """Write or remove the file, and return the commands that put that into effect. None of them is run."""
+    if not remove:
+        refuse_daemon(app.settings)
     settings, command = app.settings, daemon_command()
     env = {name: settings.env[name] for name in _PLACES if settings.env.get(name)}
     if settings.env.get("SADHANA_HOME"):

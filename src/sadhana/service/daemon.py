@@ -12,6 +12,7 @@ from sadhana.core.messages import Json
 from sadhana.core.paths import private_dir
 from sadhana.engines import presence
 from sadhana.service.app import App
+from sadhana.service.fleet import refuse_daemon
 from sadhana.shell.process import is_alive
 
 START_SECONDS = 60
@@ -51,6 +52,7 @@ def ensure_daemon(app: App) -> None:
 
 
 def start_daemon(app: App, *, take_over: bool = False, autonomous: bool = True) -> Json:
+    refuse_daemon(app.settings)
     paths = app.settings.paths
     found = presence.find(paths)
     if found and not found.is_here and not take_over:

@@ -13,6 +13,7 @@ from sadhana.models.choose import choose_model, is_paid, prepare
 from sadhana.service import engine
 from sadhana.service.app import App
 from sadhana.service.daemon import daemon_status
+from sadhana.service.fleet import is_fleet
 from sadhana.service.policy import make_policy
 from sadhana.service.start import sandbox_warning
 from sadhana.shell.sandbox import make_sandbox
@@ -49,6 +50,7 @@ def examine(cwd: Path) -> list[Finding]:
         "sandbox": lambda: _sandbox(app, cwd),
         "store": lambda: _store(app),
         "locks": lambda: _locks(app),
+        **({"temporal": lambda: ("ok", app.fleet.check(app.db), "")} if is_fleet(app.settings) else {}),
         "daemon": lambda: _daemon(app),
         "alerts": lambda: _alerts(app),
     }

@@ -16,6 +16,7 @@ from sadhana.service import chores, disk
 from sadhana.service.app import App
 from sadhana.service.control import pause_agent
 from sadhana.service.daemon import cron_marker, log_file
+from sadhana.service.fleet import refuse_daemon
 from sadhana.service.runtime import make_runtime
 from sadhana.store import agents
 
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 def serve(app: App, *, once: bool = False, autonomous: bool = True, take_over: bool = False) -> None:
     """Run cycles until a signal comes, or with `once`, those that are due."""
+    refuse_daemon(app.settings)
     paths = app.settings.paths
     earlier = [] if autonomous else [agent for agent in agents.select(app.db) if agent.state in agents.ACTIVE]
     with until_signalled(app) as stop, presence.claim(paths, take_over):

@@ -67,7 +67,7 @@ def start_agent(
         model = NO_MODEL
     elif check_model:
         prepare(model, app.settings, confirm=confirm, emit=emit)
-    queue = engine.prepare_engine(app, queue) if start_engine else queue or ""
+    queue = engine.prepare_engine(app, queue) if start_engine else engine.choose_queue(app, queue)
     with app.db.transaction():
         _check_name(app, name)
         agent = agents.add(

@@ -9,10 +9,12 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol, cast
 
 from sadhana.store import memories
 from sadhana.store.database import Database
 from sadhana.store.memories import GLOBAL, Memory
+from sadhana.store.sqlite import SqliteDatabase
 from sadhana.store.terms import terms
 
 PAGE = 48
@@ -32,19 +34,36 @@ class Corpus:
     frequency: Mapping[str, int]
 
 
+class _Remote(Protocol):
+    """A store on another machine. Each host keeps an index of its own."""
+
+    is_writing: bool
+    index: Database
+
+
 def index_of(db: Database) -> Database:
     """The SQLite database that holds the index of `db`."""
-    return db
+    return db if isinstance(db, SqliteDatabase) else cast(_Remote, db).index
 
 
 def follow(db: Database) -> None:
-    """Bring the index up to date. Inside a transaction of a SQLite store, it commits with the rows."""
+    """Bring the index up to date. Inside a transaction of a SQLite store, it commits with the rows.
+
+    Inside one of a remote store it waits for the next call, since a rollback would not reach the index.
+    """
     index = index_of(db)
-    while _position(index) < memories.last_change(db):
+    if index is not db and cast(_Remote, db).is_writing:
+        return
+    while (position := _position(index)) != memories.last_change(db):
+        changed = memories.changed_since(db, position, _BATCH)
         with index.transaction(durable=False):
-            if changed := memories.changed_since(db, _position(index), _BATCH):
+            if _position(index) != position:
+                continue
+            if changed:
                 _reindex(index, [memory for _, memory in changed])
-                index.execute("UPDATE search_position SET change = ?", [changed[-1][0]])
+            else:  # the store was set back to an earlier time
+                _clear(index)
+            index.execute("UPDATE search_position SET change = ?", [changed[-1][0] if changed else 0])
 
 
 def corpus(db: Database, query: Sequence[str], realm: str | None) -> Corpus:
@@ -107,6 +126,12 @@ def _postings(index: Database, match: str, limit: int) -> list[int]:
 
 def _position(index: Database) -> int:
     return int(index.execute("SELECT change FROM search_position")[0]["change"])
+
+
+def _clear(index: Database) -> None:
+    index.execute("INSERT INTO search_postings (search_postings) VALUES ('delete-all')")
+    for table in ("search_documents", "search_terms", "search_scopes"):
+        index.execute(f"DELETE FROM {table}")
 
 
 def _reindex(index: Database, changed: Sequence[Memory]) -> None:

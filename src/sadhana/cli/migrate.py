@@ -1,0 +1,35 @@
+"""`sadhana migrate`."""
+
+from pathlib import Path
+
+import click
+
+from sadhana.cli.common import answer, json_option, open_app
+from sadhana.core.text import plural
+
+
+@click.command("migrate")
+@click.option("--from", "source", type=Path, metavar="FILE", help="A store or a backup.  [default: this machine's]")
+@click.option("--on", "queue", metavar="QUEUE", help="The queue for its agents.  [default: this host's name]")
+@json_option
+def migrate_command(source: Path | None, queue: str | None, as_json: bool) -> None:
+    """Copy this machine's store into a fleet's Postgres.
+
+    SADHANA_STORE names the database, which must be empty. The copy is verified, and the source is not changed.
+
+    \b
+    Example:
+      SADHANA_STORE=postgresql://sadhana@db.lab/sadhana sadhana migrate
+    """
+    from sadhana.service.migrate import migrate_store
+
+    done = migrate_store(open_app(), source, queue)
+    filled = {table: count for table, count in done["tables"].items() if count}
+    lines = [f"Copied and verified {plural(sum(filled.values()), 'row')}. {done['source']} is unchanged."]
+    lines += [f"  {table}: {count:,}" for table, count in filled.items()]
+    if active := len(done["active_agents"]):
+        lines += [
+            f"{plural(active, 'active agent')} will carry on when you run `sadhana worker --queue {done['queue']}`.",
+            "The old store still has them as active: start no daemon on it, or they would run twice.",
+        ]
+    answer(as_json, done, "\n".join(lines))

@@ -1,0 +1,31 @@
+"""`sadhana worker`."""
+
+import click
+
+from sadhana.cli.common import answer, json_option, open_app, print_json, print_table
+
+
+@click.command("worker")
+@click.option("--queue", "queues", multiple=True, metavar="NAME", help="Repeatable.  [default: this host's name]")
+@click.option("--list", "only_list", is_flag=True, help="Show the fleet's live workers, and exit.")
+@json_option
+def worker_command(queues: tuple[str, ...], only_list: bool, as_json: bool) -> None:
+    """Run a fleet's agents on this host, in the foreground.
+
+    It needs SADHANA_STORE and SADHANA_TEMPORAL. The workers of one queue must see the same files.
+
+    \b
+    Example:
+      sadhana worker --queue lab
+      sadhana worker --list
+    """
+    from sadhana.service.worker import list_workers, run_worker
+
+    if not only_list:
+        run_worker(open_app(), queues)
+        if as_json:
+            print_json({"running": False})
+    elif (found := list_workers(open_app()))["count"] and not as_json:
+        print_table(("QUEUE", "HOST", "PID"), [(one["queue"], one["host"], one["pid"]) for one in found["workers"]])
+    else:
+        answer(as_json, found, "No worker is alive. Start one with `sadhana worker`.")

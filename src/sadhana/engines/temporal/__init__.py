@@ -1,0 +1,1 @@
+"""The engine of a fleet. Temporal keeps the timers, hands cycles to workers, and notices when one has died."""

@@ -1,0 +1,1 @@
+from tests.fleet.fixtures import *  # noqa: F403
