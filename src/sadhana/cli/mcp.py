@@ -34,7 +34,8 @@ def mcp_command(context: click.Context, port: int | None) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # The thread that reads stdin would hold up a gentler exit.
         serve_stdio()
         return
-    from sadhana.mcp.http import read_token, serve_http, token_file
+    from sadhana.mcp.bearer import read_token, token_file
+    from sadhana.mcp.http import serve_http
 
     where = f"The bearer token is in {token_file(paths)}, and `sadhana mcp token` prints it."
     serve_http(port, read_token(paths), lambda url: say(f"Serving MCP at {url}\n{where}", err=True))
@@ -51,7 +52,7 @@ def token_command(as_json: bool) -> None:
     Example:
       export SADHANA_TOKEN=$(sadhana mcp token)
     """
-    from sadhana.mcp.http import read_token, token_file
+    from sadhana.mcp.bearer import read_token, token_file
 
     paths = open_app().settings.paths
     token = read_token(paths)

@@ -1,37 +1,19 @@
 """Serve over streamable HTTP on loopback. Other users of the machine can reach that too, hence the token."""
 
-import re
 import secrets
 import socket
 from collections.abc import Callable
-from pathlib import Path
 
 import uvicorn
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sadhana.core.errors import SadhanaError, UsageError
-from sadhana.core.paths import Paths, write_private
+from sadhana.core.errors import SadhanaError
 from sadhana.mcp.server import make_server
 
 HOST = "127.0.0.1"
 CALLS_AT_ONCE = 8
-
-
-def token_file(paths: Paths) -> Path:
-    return paths.config / "mcp-token"
-
-
-def read_token(paths: Paths) -> str:
-    """It is made on first use, in a folder that is hidden from sandboxed commands."""
-    file = token_file(paths)
-    if not file.exists():
-        write_private(file, secrets.token_urlsafe(32) + "\n")
-    token = file.read_text(encoding="utf-8-sig", errors="replace").strip()
-    if not re.fullmatch(r"[!-~]{16,1000}", token):
-        raise UsageError(f"{file} must hold one word of 16 or more ASCII characters. Delete it to get a new token.")
-    return token
 
 
 def serve_http(port: int, token: str, announce: Callable[[str], None]) -> None:

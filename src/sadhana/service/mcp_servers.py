@@ -17,7 +17,7 @@ MAX_SERVERS = 100
 class Server:
     """One table of `mcpServers`. `tools` are globs over the server's own names, and `timeout` is for each call."""
 
-    type: Literal["stdio", "http", "streamable-http", "sse"] | None = None
+    type: Literal["auto", "stdio", "http", "streamable-http", "sse"] = "auto"
     command: str = ""
     args: tuple[str, ...] = ()
     env: Json = field(default_factory=dict, repr=False)
@@ -75,7 +75,7 @@ def _read(name: str, table: object) -> Server:
         raise UsageError(f"'{where}' needs either 'command', for a program, or 'url', for a server over HTTP.")
     if server.url and not server.url.lower().startswith(("http://", "https://", "${")):
         raise UsageError(f"'{where}.url' must start with http:// or https://.")
-    if server.type and (server.type == "stdio") != bool(server.command):
+    if server.type != "auto" and (server.type == "stdio") != bool(server.command):
         raise UsageError(f"'{where}.type' is {server.type}, which does not fit its other settings. Leave it out.")
     given, unused = ("url", ("args", "env", "cwd")) if server.url else ("command", ("headers",))
     for key in unused:

@@ -103,21 +103,21 @@ class _Tools(Sequence[Tool]):
         for server, tools in listed.items():
             for tool in tools or ():
                 name = _offered_name(server, tool.name, found)
-                if _matches(name, self._globs):
-                    spec = ToolSpec(name, clean(tool.description or "")[:MAX_DESCRIPTION], _parameters(tool))
-                    found[name] = Tool(spec, partial(self._call, server, tool.name), judged=True)
+                spec = ToolSpec(name, clean(tool.description or "")[:MAX_DESCRIPTION], _parameters(tool))
+                found[name] = Tool(spec, partial(self._call, server, tool.name), judged=True)
         if self._chosen and len(self._connections) == len(self._servers):
             self._warn_of_unmatched(self._globs, [*found, *(tool.spec.name for tool in self._own)], "No tool")
-        if len(found) > MANY_FOR_A_SMALL_MODEL and self._kit.model and self._kit.model().profile.small:
-            self._warn(f"{len(found)} MCP tools are a lot for a small model. Choose a few with --tool.")
-        return [*self._own, *found.values()]
+        offered = [tool for name, tool in found.items() if _matches(name, self._globs)]
+        if len(offered) > MANY_FOR_A_SMALL_MODEL and self._kit.model and self._kit.model().profile.small:
+            self._warn(f"{len(offered)} MCP tools are a lot for a small model. Choose a few with --tool.")
+        return [*self._own, *offered]
 
     def _connect(self, name: str) -> "Connection":
         from sadhana.service.mcp_connection import Connection
 
         if name not in self._connections:
             kit = self._kit
-            server: Server = with_variables(self._servers[name], kit.settings.env)
+            server = with_variables(self._servers[name], kit.settings.env)
             self._secrets |= {*secret_values(server.env), *(value.split()[-1] for value in _credentials(server))}
             self._connections[name] = Connection(server, kit.workdir, kit.env, self._cancelled)
         return self._connections[name]
