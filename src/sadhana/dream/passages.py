@@ -15,6 +15,8 @@ MAX_PAGE = 300_000
 MIN_TERMS = 4
 # The share of a claim's words that its passage must hold: when code chose the passage, and when the model quoted it.
 SHARED, SHARED_IF_QUOTED = 0.7, 0.3
+# An answer draws on a sentence if it has this share of its words, and this many that the question lacks.
+ECHOED, MIN_NEW_TERMS = 0.5, 2
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--", "`*")
 
 
@@ -34,7 +36,7 @@ def split(url: str, text: str) -> list[Passage]:
     """Whole sentences in the page's order. A passage ends with its paragraph, unless that is as short as a heading."""
     passages, current = [], ""
     for paragraph in text[:MAX_PAGE].splitlines():
-        for sentence in re.split(r"(?<=[.!?]) ", " ".join(paragraph.split())):
+        for sentence in _sentences(paragraph):
             for piece in textwrap.wrap(sentence, PASSAGE_SIZE, break_on_hyphens=False):
                 if current and len(current) + len(piece) >= PASSAGE_SIZE:
                     passages.append(current)
@@ -80,10 +82,24 @@ def support(claim: str, quote: str, passages: Sequence[Passage]) -> Passage:
     raise UnsupportedError("The pages do not say this. Keep close to their words and numbers.")
 
 
+def echoed(answer: str, question: str, passages: Sequence[Passage]) -> list[str]:
+    """The pages' sentences that `answer` draws on, the closest first. The question's own words prove nothing."""
+    said, asked = {*terms(answer)}, {*terms(question)}
+    shares = {}
+    for sentence in (sentence for passage in passages for sentence in _sentences(passage.text)):
+        if len((words := {*terms(sentence)}) & said - asked) >= MIN_NEW_TERMS:
+            shares[sentence] = len(words & said) / len(words)
+    return sorted((one for one in shares if shares[one] >= ECHOED), key=lambda one: -shares[one])
+
+
 def repeats(claim: str, earlier: str) -> bool:
     """Whether `claim` adds next to nothing to `earlier`."""
     words = {*terms(claim)}
     return len(words - {*terms(earlier)}) <= len(words) / 5
+
+
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[.!?]) ", " ".join(text.split()))
 
 
 def _plain(text: str) -> str:

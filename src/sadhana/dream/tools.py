@@ -1,6 +1,7 @@
 """A dream's tools. None of them runs a command or writes a file."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from sadhana.agents.cycle import Cycle
@@ -8,7 +9,7 @@ from sadhana.core.events import ToolResult
 from sadhana.core.messages import Json, ToolSpec
 from sadhana.core.text import clip, plural
 from sadhana.dream.fetch import WebError
-from sadhana.dream.passages import UnsupportedError
+from sadhana.dream.passages import UnsupportedError, echoed
 from sadhana.dream.research import Research, excerpts
 from sadhana.dream.search import Result
 from sadhana.loop.task import Halt, Tool
@@ -17,24 +18,24 @@ from sadhana.models.profiles import Profile
 
 Arguments = Mapping[str, Any]
 
-MAX_FINDINGS, MAX_FINDINGS_IF_SMALL = 5, 3
+MAX_FINDINGS = 5
+MAX_ECHOES = 3
+_FINDING: Json = {
+    "finding": {"type": "string", "description": "one sentence"},
+    "suggests_code_change": {"type": "boolean", "description": "true or false"},
+}
 
 
 def dream_tools(cycle: Cycle, research: Research, profile: Profile) -> list[Tool]:
-    """A small model gets one, and no quote to copy: code has searched and read for it, and finds its passages."""
-    wanted = MAX_FINDINGS_IF_SMALL if profile.small else MAX_FINDINGS
+    """A small model gets one: code has searched and read for it."""
+    if profile.small:
+        return [_pointing_tool(cycle, research)]
 
     def save_finding(given: Arguments) -> str:
-        try:
-            change = str(given.get("suggests_code_change")).lower() == "true"
-            finding = research.keep(str(given["finding"]), str(given.get("quote") or ""), change)
-        except UnsupportedError:
-            if profile.small and research.found:  # It never says that it has finished; it runs dry.
-                raise Halt("verified", "the model has nothing to add") from None
-            raise
-        if len(research.found) >= wanted:
-            raise Halt("verified", f"Saved. That makes {plural(wanted, 'finding')}, which is enough.")
-        return "Saved." if profile.small else f"Saved, with a passage of {finding.url}."
+        finding = research.keep(str(given["finding"]), str(given.get("quote") or ""), _suggests_change(given))
+        if len(research.found) >= MAX_FINDINGS:
+            raise Halt("verified", f"Saved. That makes {MAX_FINDINGS} findings, which is enough.")
+        return f"Saved, with a passage of {finding.url}."
 
     def web_search(given: Arguments) -> str:
         return listing(research.search(str(given["query"]))) or "Nothing was found."
@@ -47,30 +48,43 @@ def dream_tools(cycle: Cycle, research: Research, profile: Profile) -> list[Tool
         hits = recall(cycle.db, str(given["query"]), realm=cycle.agent.realm, now=cycle.now())
         return "\n".join(f"- {clip(hit.memory.text, 600)}" for hit in hits) or "Nothing matches."
 
-    fields = {
-        "finding": _text("one sentence"),
-        **({} if profile.small else {"quote": _text("a sentence of a page that bears it out, copied exactly")}),
-        "suggests_code_change": {"type": "boolean", "description": "true or false"},
-    }
-    saving = _tool("save_finding", "Save one finding.", save_finding, fields, [*fields] if profile.small else None)
-    if profile.small:
-        return [saving]
+    saving = _FINDING | {"quote": _text("a sentence of a page that bears it out, copied exactly")}
     reading = {"url": _text("from a search"), "look_for": _text("words that the wanted parts of a long page hold")}
     return [
         _tool("web_search", "Search the web. The query is public.", web_search, {"query": _text("a few words")}),
         _tool("read_page", "Read a page.", read_page, reading),
         _tool("recall", "Search what is known already.", recall_memories, {"query": _text("a few words")}),
-        saving,
+        _tool("save_finding", "Save one finding.", save_finding, saving),
     ]
 
 
 def page_room(profile: Profile) -> int:
     """How many characters of pages the model is shown at a time."""
-    return min(profile.context // 5, 6000) if not profile.small else min(profile.context // 3, 1400)
+    return min(profile.context // 3, 1400) if profile.small else min(profile.context // 5, 6000)
 
 
 def listing(results: Sequence[Result]) -> str:
     return "\n".join(f"- {result.url} {result.title}: {result.snippet}" for result in results)
+
+
+def _pointing_tool(cycle: Cycle, research: Research) -> Tool:
+    """A small model blends the sentences that it read into one that is wrong. So the page's own are stored."""
+
+    def save_finding(given: Arguments) -> str:
+        answer = str(given["finding"])
+        sentences = echoed(answer, cycle.agent.goal, research.passages)[:MAX_ECHOES]
+        for sentence in sentences:
+            with suppress(UnsupportedError):
+                research.keep(sentence, sentence, _suggests_change(given) and not research.found)
+        if not research.found:
+            research.keep(answer, "", _suggests_change(given))
+        return f"Saved {plural(len(research.found), 'finding')}."
+
+    return _tool("save_finding", "Save one finding.", save_finding, _FINDING, [*_FINDING])
+
+
+def _suggests_change(given: Arguments) -> bool:
+    return str(given.get("suggests_code_change")).lower() == "true"
 
 
 def _text(description: str) -> Json:
