@@ -1,5 +1,6 @@
 """`sadhana hook`. Claude Code blocks a prompt on exit code 2 and waits for a slow hook, so these do neither."""
 
+import gc
 import json
 import os
 import sys
@@ -49,6 +50,7 @@ def session_end(as_json: bool) -> None:
 
 
 def _answer(ended: bool) -> None:
+    gc.disable()  # the process is about to end, so collecting, now and at exit, would only hold the prompt up
     from sadhana.service import hooks
     from sadhana.service.app import App
 
@@ -66,6 +68,7 @@ def _answer(ended: bool) -> None:
         say(f"sadhana: The hook did nothing. {cause}", err=True)
     finally:
         watchdog.cancel()
+        gc.freeze()
 
 
 def _give_up() -> None:
