@@ -131,11 +131,16 @@ def test_a_secret_in_the_topic_does_not_leave_the_machine(bed, web):
 
 def test_a_small_model_gets_one_tool_and_the_pages_words_are_stored_for_its_own(bed, model, configure):
     configure('[profiles."*"]\nsmall = true\ncontext = 4096')
-    model.respond = lambda body: save(f"{QUOTE}, with a pragma that it made up.", suggests_code_change=True)
+    model.respond = lambda body: save(
+        f"{QUOTE}, and SQLite allows one writer at a time with a made-up pragma.", suggests_code_change=True
+    )
     with App(clock=bed.app.clock) as bed.app:
         dream = bed.dream()
-    assert (dream["status"], len(dream["findings"]), len(model.requests)) == ("woke", 1, 1)
-    assert dream["findings"][0]["text"].startswith(f"[dream] {QUOTE}, so that a connection waits")
+    assert (dream["status"], len(dream["findings"]), len(model.requests)) == ("woke", 2, 1)
+    fact, instruction = dream["findings"]
+    assert (fact["text"], fact["tags"]) == ("[dream] SQLite allows only one writer at a time.", ["dream"])
+    assert instruction["text"].startswith(f"[dream] {QUOTE}, so that a connection waits")
+    assert instruction["tags"] == ["dream", "impl"]
     assert offered(model.requests[0]) == ["save_finding"]
     assert QUOTE in json.dumps(model.requests[0])
 

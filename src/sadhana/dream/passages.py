@@ -36,12 +36,13 @@ def split(url: str, text: str) -> list[Passage]:
     """Whole sentences in the page's order. A passage ends with its paragraph, unless that is as short as a heading."""
     passages, current = [], ""
     for paragraph in text[:MAX_PAGE].splitlines():
+        gap = "\n"
         for sentence in _sentences(paragraph):
             for piece in textwrap.wrap(sentence, PASSAGE_SIZE, break_on_hyphens=False):
                 if current and len(current) + len(piece) >= PASSAGE_SIZE:
                     passages.append(current)
                     current = ""
-                current = f"{current} {piece}".lstrip()
+                current, gap = f"{current}{gap}{piece}".lstrip(), " "
         if len(current) > PASSAGE_SIZE // 4:
             passages.append(current)
             current = ""
@@ -87,7 +88,8 @@ def echoed(answer: str, question: str, passages: Sequence[Passage]) -> list[str]
     said, asked = {*terms(answer)}, {*terms(question)}
     shares = {}
     for sentence in (sentence for passage in passages for sentence in _sentences(passage.text)):
-        if len((words := {*terms(sentence)}) & said - asked) >= MIN_NEW_TERMS:
+        words, is_heading = {*terms(sentence)}, sentence[-1].isalnum()
+        if not is_heading and len(words & (said - asked)) >= MIN_NEW_TERMS:
             shares[sentence] = len(words & said) / len(words)
     return sorted((one for one in shares if shares[one] >= ECHOED), key=lambda one: -shares[one])
 
@@ -99,7 +101,7 @@ def repeats(claim: str, earlier: str) -> bool:
 
 
 def _sentences(text: str) -> list[str]:
-    return re.split(r"(?<=[.!?]) ", " ".join(text.split()))
+    return [one for line in text.splitlines() for one in re.split(r"(?<=[.!?]) ", " ".join(line.split()))]
 
 
 def _plain(text: str) -> str:

@@ -83,7 +83,7 @@ class Research:
         if any(passages.repeats(claim, text) for text in (agent.goal, *earlier)):
             raise UnsupportedError("That is known already. Give a different fact from the pages.")
         passage = passages.support(claim, quote, self.passages)
-        finding, now = Finding(claim, passage.url, passage.text), cycle.now()
+        finding, now = Finding(claim, passage.url, " ".join(passage.text.split())), cycle.now()
         tags = ["dream", *["impl"] * suggests_change]
         with writing(db):
             if agents.counters(db, agent.id)["revision"] != agent.revision:

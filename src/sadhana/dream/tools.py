@@ -1,5 +1,6 @@
 """A dream's tools. None of them runs a command or writes a file."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -20,6 +21,9 @@ Arguments = Mapping[str, Any]
 
 MAX_FINDINGS = 5
 MAX_ECHOES = 3
+_INSTRUCTION = re.compile(
+    r"(?:^|, |should |must )(?:add|avoid|call|change|disable|enable|pass|remove|replace|set|switch|use|wrap) ", re.I
+)
 _FINDING: Json = {
     "finding": {"type": "string", "description": "one sentence"},
     "suggests_code_change": {"type": "boolean", "description": "true or false"},
@@ -68,16 +72,22 @@ def listing(results: Sequence[Result]) -> str:
 
 
 def _pointing_tool(cycle: Cycle, research: Research) -> Tool:
-    """A small model blends the sentences that it read into one that is wrong. So the page's own are stored."""
+    """A small model blends the sentences that it read into one that is wrong. So the page's own are stored.
+
+    It also calls everything a code change, which is believed only of a sentence that tells the reader what to do.
+    """
+
+    def keep(claim: str, quote: str, given: Arguments) -> None:
+        research.keep(claim, quote, _suggests_change(given) and bool(_INSTRUCTION.search(claim)))
 
     def save_finding(given: Arguments) -> str:
         answer = str(given["finding"])
         sentences = echoed(answer, cycle.agent.goal, research.passages)[:MAX_ECHOES]
         for sentence in sentences:
             with suppress(UnsupportedError):
-                research.keep(sentence, sentence, _suggests_change(given) and not research.found)
+                keep(sentence, sentence, given)
         if not research.found:
-            research.keep(answer, "", _suggests_change(given))
+            keep(answer, "", given)
         return f"Saved {plural(len(research.found), 'finding')}."
 
     return _tool("save_finding", "Save one finding.", save_finding, _FINDING, [*_FINDING])

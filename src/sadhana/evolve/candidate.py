@@ -1,5 +1,6 @@
 """One candidate: the ordinary loop in a worktree of its own."""
 
+import os
 import shlex
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +14,7 @@ from sadhana.evolve.plan import Plan
 from sadhana.loop.checks import probe
 from sadhana.loop.solve import solve
 from sadhana.loop.task import Kit, Task
+from sadhana.shell.process import identify
 from sadhana.store import journal
 
 # The first candidate is the model's best guess. The others are sampled, so that they differ.
@@ -68,4 +70,7 @@ def _rules(plan: Plan) -> str:
 
 def _new_run(lab: Lab, kit: Kit, plan: Plan, number: int) -> int:
     title = one_line(kit.mask(f"Candidate {number}: {plan.proposal}"))
-    return journal.add_run(kit.db, title, str(kit.workdir), kit.clock(), lab.agent_id)
+    run_id = journal.add_run(kit.db, title, str(kit.workdir), kit.clock(), lab.agent_id)
+    if lab.agent_id is None:
+        journal.change_run(kit.db, run_id, owner=vars(identify(os.getpid())))
+    return run_id

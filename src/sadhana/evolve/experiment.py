@@ -102,7 +102,7 @@ def _decide(plan: Plan, baseline: Entrant, candidates: tuple[Entrant, ...]) -> O
         furthest = max(tried, key=lambda one: (len(one.values), sum(gate.passed for gate in one.gates)))
         reason = f"none of {plural(len(candidates), 'candidate')} holds; as for number {furthest.number}, "
         return Outcome("refuted", reason * (len(candidates) > 1) + furthest.fault, baseline, candidates, None)
-    return Outcome("inconclusive", "no candidate changed anything", baseline, candidates, None)
+    return Outcome("inconclusive", "no candidate left a change", baseline, candidates, None)
 
 
 def _bad_metric(plan: Plan, error: MetricError) -> UsageError:

@@ -120,12 +120,19 @@ def _dream_status(app: App, agent: Agent, given: Arguments) -> str:
     return _describe(app, dream, sources=True)
 
 
-def _dream(app: App, agent: Agent, given: Arguments) -> str:
+def _dream_start(app: App, agent: Agent, given: Arguments) -> str:
+    return _within_bound(app, agent, partial(dreaming.start_dream, app, _text(given, "topic")))
+
+
+def _dream_wander(app: App, agent: Agent, given: Arguments) -> str:
+    return _within_bound(app, agent, partial(dreaming.wander, app))
+
+
+def _within_bound(app: App, agent: Agent, start: Callable[..., Json]) -> str:
     """A dream has no tool that starts anything, so this bound is a bound on all that an agent can set going."""
     if dreams.started_by(app.db, agent.id, app.clock() - DAY_MS) >= DREAMS_A_DAY:
         raise SadhanaError(f"An agent may start {DREAMS_A_DAY} dreams a day. File the question as a gap instead.")
-    start = partial(dreaming.start_dream, app, _text(given, "topic")) if "topic" in given else None
-    dream = (start or partial(dreaming.wander, app))(agent.realm, model=agent.model, parent_id=agent.id)
+    dream = start(agent.realm, model=agent.model, parent_id=agent.id)
     return f"Dream {dream['sadhana_id']} has begun: {dream['topic']}"
 
 
@@ -182,7 +189,7 @@ _TOOLS = {
         ),
         (_spec("dream_list", "List the newest dreams and their findings.", limit="integer?"), _dream_list),
         (_spec("dream_status", "Show a dream's findings with their sources.", id="integer"), _dream_status),
-        (_spec("dream_start", "Have a question researched on the web, in the background.", topic="string"), _dream),
-        (_spec("dream_wander", "Have the next open question researched on the web."), _dream),
+        (_spec("dream_start", "Have a question researched on the web.", topic="string"), _dream_start),
+        (_spec("dream_wander", "Have the next open question researched on the web."), _dream_wander),
     )
 }
