@@ -59,3 +59,9 @@ def test_agents_md_reaches_the_model(model, run, project):
 def test_a_file_name_that_is_not_text_does_no_harm(model, run, project):
     (project / os.fsdecode(b"caf\xe9")).touch()
     assert run("look around")[-1].outcome == "unverified"
+
+
+def test_only_a_small_model_has_a_tables_fields_spelled_out(project):
+    (project / "trips.csv").write_text("Oslo,3,rail\nRome,5,air\n")
+    assert "$1 is Oslo, $2 is 3, $3 is rail" in look(project, "trips.csv")
+    assert "awk" not in look(project, "trips.csv", small=False)

@@ -20,14 +20,6 @@ class Example:
 
 EXAMPLES = (
     Example(
-        brief="Files: stock.csv\n\nstock.csv:\n```\nnails,0\nglue,4\n```",
-        error="order.txt does not exist",
-        goal="List the items of stock.csv that have run out in order.txt.",
-        reason="To pick rows by a field, use awk, split at commas.",
-        command="awk -F, '$2 == 0 {print $1}' stock.csv > order.txt",
-        answer="They are in order.txt.",
-    ),
-    Example(
         brief="Files: none",
         error="",
         goal="Which kernel is this?",
@@ -37,12 +29,12 @@ EXAMPLES = (
         answer="Linux 6.1.0.",
     ),
     Example(
-        brief="Files: pause.sh, probe.sh, resume.sh",
-        error="the mailer is paused",
-        goal="Keep the mail flowing.",
-        reason="The mailer is paused, and resume.sh resumes it.",
-        command="sh resume.sh",
-        answer="I resumed it.",
+        brief="Files: stock.csv\n\nstock.csv (with awk -F, $1 is nails, $2 is 9):\n```\nnails,9\nglue,4\n```",
+        error="order.txt does not exist",
+        goal="Write twice each count of stock.csv to order.txt.",
+        reason="To work on a field and write only the numbers, use awk.",
+        command="awk -F, '{print $2 * 2}' stock.csv > order.txt",
+        answer="They are in order.txt.",
     ),
     Example(
         brief="Files: app.js, shape.js\n\nshape.js:\n```\nexports.area = (w, h) => w / h;\n```",
@@ -51,6 +43,22 @@ EXAMPLES = (
         reason="shape.js has `w / h` where it needs `w * h`.",
         command="sed -i 's|w / h|w * h|' shape.js",
         answer="I fixed it.",
+    ),
+    Example(
+        brief="Files: Makefile\n\nMemories that may help:\n- 'bad seal' went away after: cp .seals/k9 .seal",
+        error="bad seal",
+        goal="Get make to work.",
+        reason="A memory has the command for this error, so copy it exactly.",
+        command="cp .seals/k9 .seal",
+        answer="It works.",
+    ),
+    Example(
+        brief="Files: mail.log, pause.sh, probe.sh, resume.sh",
+        error="09:14:02 the mailer is paused",
+        goal="keep the mail flowing",
+        reason="The mailer is paused. To resume it, run resume.sh.",
+        command="sh resume.sh",
+        answer="I resumed it.",
     ),
 )
 

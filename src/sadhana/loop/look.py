@@ -31,7 +31,8 @@ def first_look(workdir: Path, mentions: str, small: bool, may_read: Callable[[st
     for name in islice((name for name in named if (workdir / name).is_file() and may_read(name)), MAX_FILES_OPENED):
         if text := head(workdir / name, characters + 1):
             start = "\n".join(text[:characters].splitlines()[:lines])
-            parts.append(f"{name}:\n```\n{start}\n{'' if start == text else '...'}".rstrip() + "\n```")
+            title = name + (_columns(start) if small and name.lower().endswith(".csv") else "")
+            parts.append(f"{title}:\n```\n{start}\n{'' if start == text else '...'}".rstrip() + "\n```")
     return clean("\n\n".join(parts))
 
 
@@ -43,6 +44,13 @@ def head(path: Path, size: int) -> str:
                 text = file.read(size)
             return "" if "\0" in text else clean(text).rstrip()
     return ""
+
+
+def _columns(table: str) -> str:
+    """A small model splits every table at spaces, unless it is shown the fields."""
+    fields = table.partition("\n")[0].split(",")
+    shown = ", ".join(f"${number} is {field}" for number, field in enumerate(fields[:8], 1))
+    return f" (with awk -F, {shown})" if len(fields) > 1 else ""
 
 
 def _names(folder: Path) -> list[str]:

@@ -39,7 +39,8 @@ def brief(kit: Kit, task: Task, journal: Journal, profile: Profile) -> str:
     notes = read_notes(notes_file(kit.settings.paths, kit.workdir)) if task.remember and is_first else ""
     memories = next((event.memories for event in reversed(events) if isinstance(event, Recall)), ())
     failure = next((event.text for event in reversed(events) if isinstance(event, Check)), "")
-    checks = " and ".join(f"`{check}`" for check in (task.until, task.check) if check)
+    # A small model that is shown the check, or its script, works on the check.
+    checks = "" if profile.small else " and ".join(f"`{check}`" for check in (task.until, task.check) if check)
     room = 600 if profile.small else min(profile.context // 4, 12_000)
 
     def may_read(name: str) -> bool:
@@ -51,7 +52,7 @@ def brief(kit: Kit, task: Task, journal: Journal, profile: Profile) -> str:
         "Notes on this project:\n": clip(notes, room),
         "": first_look(kit.workdir, mentions, profile.small, may_read) if task.shell else "",
         "Memories that may help:\n": "\n".join(f"- {clip(memory, 600)}" for memory in memories),
-        "The task is done when this exits 0: ": "" if profile.small else checks,
+        "The task is done when this exits 0: ": checks,
         "Observed now:\n": clip(task.context, 3 * room),
     }
     return "\n\n".join(heading + text for heading, text in sections.items() if text.strip())
