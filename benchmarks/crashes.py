@@ -40,7 +40,9 @@ def measure(kills, seed):
         for kill in range(kills):
             with daemon(app) as process:
                 eventually(lambda: daemon_status(app)["pid"] == process.pid)
-                time.sleep(chance.uniform(0, 0.5))
+                if chance.random() < 0.7:  # The other kills come while it recovers from the last one.
+                    _wait_for_a_call(server)
+                time.sleep(chance.uniform(0, 0.3))
                 set_agent(app, ids[0], max_turns=10**6 - kill)
                 newest = {agent_id: journal.agent_entries(app.db, agent_id, 20) for agent_id in ids}
                 seen |= {entry.id: entry for entries in newest.values() for entry in entries}
@@ -63,9 +65,15 @@ def measure(kills, seed):
             "ran_without_an_intent": len(ran.keys() - intended),
             "left_without_a_result": sum(map(_open_intents, stored)),
             "results_unknown": sum(isinstance(event, Output) and event.exit_code is None for event in events),
+            "intents_never_started": len(intended - ran.keys()),
             "writes_lost": lost + sum(by_id.get(number) != entry for number, entry in seen.items()),
             "integrity": app.db.execute("PRAGMA integrity_check")[0]["integrity_check"],
         }
+
+
+def _wait_for_a_call(server):
+    calls = len(server.requests)
+    eventually(lambda: len(server.requests) > calls)
 
 
 def _open_intents(entries):

@@ -112,7 +112,7 @@ class Cycle:
 
     def sensed(self, sense: Sense, news: str = "") -> None:
         """Note an observation. It is journaled only if its health or `news` changed, so quiet cycles add no rows."""
-        recent = (self.agent.recent + MARKS[sense.health])[-RECENT_CHECKS:]
+        recent = (self._columns.get("recent", self.agent.recent) + MARKS[sense.health])[-RECENT_CHECKS:]
         self.note(health=sense.health, last_sense=clip(self._mask(sense.text), 2000), recent=recent)
         if self.scratch.get("sensed") != [sense.health, news]:
             self.scratch["sensed"] = [sense.health, news]

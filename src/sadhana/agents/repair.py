@@ -68,7 +68,7 @@ def repair(cycle: Cycle, task: Task, hooks: Hooks | None = None) -> Result:
     hooks = hooks or Hooks()
     with cycle.slot(), cycle.runtime.tools_for(cycle) if task.shell else nullcontext(()) as tools:
         run_id, task = _open_run(cycle, task)
-        result = solve(cycle.kit, task, _agent_hooks(cycle, replace(hooks, tools=(*hooks.tools, *tools))), run_id)
+        result = solve(cycle.kit, task, _agent_hooks(cycle, replace(hooks, extra_tools=tools)), run_id)
     cycle.note(last_result=clip(f"{result.outcome}: {result.answer or result.reason}", 2000), acted_at=cycle.now())
     if result.interrupted:
         raise CancelledError

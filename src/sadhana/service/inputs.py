@@ -10,7 +10,7 @@ from sadhana.core.messages import Image
 MAX_TEXT = 100_000
 MAX_COUNT = 1_000_000
 MAX_IMAGE_BYTES = 20_000_000
-_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def check_text(text: str, what: str) -> str:
@@ -41,7 +41,7 @@ def load_image(path: Path) -> Image:
     media_type = {".webp": "image/webp"}.get(path.suffix.lower()) or mimetypes.guess_type(path.name)[0]
     if not path.is_file():
         raise UsageError(f"There is no image '{path}'.")
-    if media_type not in _IMAGE_TYPES:
+    if media_type not in IMAGE_TYPES:
         raise UsageError(f"'{path}' is not a PNG, JPEG, GIF or WebP image. Convert it to one.")
     if not 0 < path.stat().st_size <= MAX_IMAGE_BYTES:
         raise UsageError(f"'{path}' is empty, or larger than the limit of {MAX_IMAGE_BYTES // 10**6} MB.")

@@ -18,8 +18,7 @@ from sadhana.core.settings import Settings
 from sadhana.core.text import clean
 from sadhana.loop.task import Kit, Tool
 from sadhana.service.app import App
-from sadhana.service.inputs import _IMAGE_TYPES as IMAGE_TYPES
-from sadhana.service.inputs import MAX_IMAGE_BYTES
+from sadhana.service.inputs import IMAGE_TYPES, MAX_IMAGE_BYTES
 from sadhana.service.kit import NO_MODEL, make_kit
 from sadhana.service.mcp_servers import Server, read_servers, with_variables
 

@@ -40,10 +40,10 @@ def own_tools(app: App, cycle: Cycle) -> Sequence[Tool]:
     """
     agent = cycle.agent
     named = _named(agent)
-    offered = named if agent.options.tools or not named else named | (_TOOLS.keys() - _STARTS_DREAMS)
+    offered = named if agent.options.tools or not named else named | (TOOLS.keys() - _STARTS_DREAMS)
     return [
         Tool(spec, partial(_run, app, cycle, action), for_small_models=name in named)
-        for name, (spec, action) in _TOOLS.items()
+        for name, (spec, action) in TOOLS.items()
         if name in offered
     ]
 
@@ -59,8 +59,8 @@ def own_observation(app: App, agent: Agent) -> str | None:
 
 def _named(agent: Agent) -> set[str]:
     if globs := agent.options.tools:
-        return {name for name in _TOOLS if any(fnmatchcase(name, glob) for glob in globs)}
-    return _TOOLS.keys() & set(re.findall(r"\w+", agent.goal.lower()))
+        return {name for name in TOOLS if any(fnmatchcase(name, glob) for glob in globs)}
+    return TOOLS.keys() & set(re.findall(r"\w+", agent.goal.lower()))
 
 
 def _realms(agent: Agent) -> list[str]:
@@ -161,7 +161,7 @@ def _spec(name: str, description: str, /, **kinds: str) -> ToolSpec:
     return ToolSpec(name, description, {"type": "object", "properties": properties, "required": required})
 
 
-_TOOLS = {
+TOOLS = {
     spec.name: (spec, action)
     for spec, action in (
         (_spec("recall", "Search the memories.", query="string", tag="string?", limit="integer?"), _recall),

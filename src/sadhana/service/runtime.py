@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache, partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from sadhana.loop.task import Kit, Tool
 from sadhana.service.app import App
 from sadhana.service.environments import settings_of
 from sadhana.service.kit import make_kit
+from sadhana.service.mcp_tools import open_mcp_tools
 from sadhana.service.own_tools import own_observation, own_tools
 from sadhana.store.agents import Agent
 
@@ -75,6 +76,6 @@ def _job_for(app: App, kind: str) -> Callable[[Cycle], None]:
     raise SadhanaError(f"This version of Sadhana has no agents of the kind '{kind}'. Upgrade it.")
 
 
-@contextmanager
-def _tools_for(app: App, cycle: Cycle) -> Iterator[Sequence[Tool]]:
-    yield own_tools(app, cycle)
+def _tools_for(app: App, cycle: Cycle) -> AbstractContextManager[Sequence[Tool]]:
+    own, names = own_tools(app, cycle), cycle.agent.options.tools
+    return open_mcp_tools(cycle.kit, names, own=own, emit=cycle.save, cancelled=cycle.cancelled)

@@ -16,6 +16,7 @@ from sadhana.store.agents import ACTIVE, ENDED, Agent
 from sadhana.store.journal import Entry
 
 STATES = (*ACTIVE, "paused", *ENDED)
+_BRAINS = {"ollama": "local", "claude-cli": "claude"}
 _MAX_ROWS = 1_000_000
 
 
@@ -78,7 +79,7 @@ def agent_json(app: App, agent: Agent, served: Callable[[Agent], bool] | None = 
         "busy": agent.state in ACTIVE and not unserved and agent.cycle_started_at > agent.cycle_ended_at,
         "recent_checks": agent.recent,
         "interval_seconds": int(interval) if interval == int(interval) else interval,
-        "brain_provider": provider,
+        "brain_provider": _BRAINS.get(provider, provider),
         "brain_model": model,
         "cron": options.cron or None,
         "watch": list(options.watch),

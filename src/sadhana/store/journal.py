@@ -65,13 +65,13 @@ def append(db: Database, event: Event, now: int, *, run_id: int | None = None, a
 
 
 def run_entries(db: Database, run_id: int) -> list[Entry]:
-    return [_entry(row) for row in db.execute("SELECT * FROM events WHERE run_id = ? ORDER BY id", [run_id])]
+    return [to_entry(row) for row in db.execute("SELECT * FROM events WHERE run_id = ? ORDER BY id", [run_id])]
 
 
 def agent_entries(db: Database, agent_id: int, limit: int, after: int = 0) -> list[Entry]:
     """The newest `limit` entries past the entry `after`, oldest first."""
     sql = "SELECT * FROM events WHERE agent_id = ? AND id > ? ORDER BY id DESC LIMIT ?"
-    return [_entry(row) for row in reversed(db.execute(sql, [agent_id, after, limit]))]
+    return [to_entry(row) for row in reversed(db.execute(sql, [agent_id, after, limit]))]
 
 
 def prune(db: Database, keep: int) -> None:
@@ -110,5 +110,5 @@ def _run(row: Row) -> Run:
     return Run(**{**row, **decoded})
 
 
-def _entry(row: Row) -> Entry:
+def to_entry(row: Row) -> Entry:
     return Entry(row["id"], row["run_id"], row["created_at"], from_json(json.loads(row["data"])))
