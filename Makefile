@@ -27,6 +27,7 @@ test-slurm test-fleet test-browser: .venv/installed-dev
 
 reference: .venv/installed-dev
 	$(BIN)/python -m scripts.reference
+	SADHANA_TEST_RECORD=1 $(BIN)/pytest -q tests/promises/test_surface.py
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Sadhana needs Python 3.11 or later: set PYTHON.")'
