@@ -13,6 +13,7 @@ from sadhana.service.app import App
 from sadhana.service.start import start_agent
 from sadhana.store import journal
 from sadhana.store.agents import Options
+from sadhana.store.dashboard import entries_before
 from sadhana.store.journal import Entry
 
 MAX_ROWS = 500
@@ -37,6 +38,10 @@ def overview(app: App) -> Overview:
 def agent_log(app: App, agent_id: int, limit: int, after: int = 0) -> list[Entry]:
     """The newest `limit` entries past the entry `after`, oldest first."""
     return journal.agent_entries(app.db, agent_id, limit, after)
+
+
+def older_log(app: App, agent_id: int, limit: int, before: int) -> list[Entry]:
+    return entries_before(app.db, agent_id, limit, before)
 
 
 def memory_rows(app: App, query: str) -> list[Json]:

@@ -134,7 +134,6 @@ class Picker(Dialog[Json]):
         Binding("up", "move(-1)"),
         Binding("pagedown", "move(10)"),
         Binding("pageup", "move(-10)"),
-        Binding("slash", "app.focus('search')"),
     ]
     EMPTY = "Nothing matches."
 

@@ -51,8 +51,9 @@ class Feed(Widget):
         self._thumb = range(0)
 
     @property
-    def is_following(self) -> bool:
-        return self._top is None
+    def first_shown(self) -> int | None:
+        """The index of the block at the top, or None while the end is followed."""
+        return self._top[0] if self._top else None
 
     def show(self, blocks: Iterable[Block], *, follow: bool = True) -> None:
         self.blocks, self._toggled = list(blocks), set()

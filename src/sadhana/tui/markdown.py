@@ -1,4 +1,4 @@
-"""A model's answer as Markdown. This is slow to import, so it waits for the first answer."""
+"""A model's answer as Markdown. This is slow to import, so it is loaded after the first paint."""
 
 from markdown_it import MarkdownIt
 from rich.console import Console

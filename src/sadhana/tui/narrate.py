@@ -12,7 +12,6 @@ OUTPUT_LINES = 8
 MAX_MARKDOWN = 20_000
 _LEVELS = {"info": ("·", MUTED), "warning": ("!", WARN), "error": ("✗", BAD)}
 HEALTH = {"ok": ("✓", GOOD), "failing": ("✗", BAD), "unknown": ("?", WARN)}
-_SOURCES = {"lesson": "replaying a lesson, with no model call", "remedy": "applying a remedy"}
 
 
 def narrate(event: ev.Event) -> Iterator[Block]:
@@ -27,9 +26,9 @@ def narrate(event: ev.Event) -> Iterator[Block]:
             if event.unreadable:
                 yield note(f"The model's reply could not be used: {event.unreadable}", "warning")
         case ev.Command():
-            if reason := event.reason or _SOURCES.get(event.source):
-                yield Block(reason, f"italic {THOUGHT}", "✦", THOUGHT, fold=4, gap=True)
-            yield command_block(event.command, gap=not reason)
+            if event.reason:
+                yield Block(event.reason, f"italic {THOUGHT}", "✦", THOUGHT, fold=4, gap=True)
+            yield command_block(event.command, gap=not event.reason)
         case ev.Output():
             yield from _output(event.text)
             yield Block(
@@ -44,7 +43,7 @@ def narrate(event: ev.Event) -> Iterator[Block]:
             yield Block(event.reason, BAD, "└", RULE)
         case ev.Check():
             mark, colour = HEALTH["ok" if event.passed else "failing"]
-            yield Block(_headline(event) + f": {one_line(event.command)}" * bool(event.command), colour, mark)
+            yield Block(_headline(event) + f": {one_line(event.command)}" * bool(event.command), colour, mark, gap=True)
             yield from _output("" if event.passed else event.text, MUTED, fold=4)
         case ev.Sense():
             mark, colour = HEALTH[event.health]

@@ -74,7 +74,7 @@ class KeyPicker(Picker):
 
 class ConversationPicker(Picker):
     AUTO_FOCUS = "Table"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("r,f2", "rename")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("r,f2", "rename"), Binding("slash", "search", priority=True)]
     EMPTY = "No earlier conversation in this directory matches."
 
     def __init__(self, core: App, cwd: Path) -> None:
@@ -90,6 +90,12 @@ class ConversationPicker(Picker):
     def load(self) -> list[Json]:
         found = conversations.list_conversations(self._core, self._cwd)
         return [vars(one) | {"id": one.key, "words": one.title} for one in found]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "search" or self.focused is not self.search
+
+    def action_search(self) -> None:
+        self.set_focus(self.search)
 
     def action_rename(self) -> None:
         if not (row := self.table.current):

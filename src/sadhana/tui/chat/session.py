@@ -41,9 +41,10 @@ class Session:
         if images and not (model := models.describe_model(self.app, self.model))["vision"]:
             raise UsageError(f"{model['id']} cannot see images. Choose another model, or drop them with /image.")
         run_id = self._run(check_text(goal, "task")) if goal else self._begun()
-        result = tasks.run_task(self.app, goal, run_id, self._options(), hooks, images=images, confirm=confirm)
+        options = self._options()
+        result = tasks.run_task(self.app, goal, run_id, options, hooks, images=images, confirm=confirm)
         del self.images[: len(images)]
-        if result.outcome == "verified":
+        if result.outcome == "verified" and self.until == options.until:
             self.until = ""
 
     def run_by_hand(self, command: str, hooks: Hooks) -> None:

@@ -7,7 +7,6 @@ from functools import reduce
 from sadhana.core import events as ev
 from sadhana.service.tasks import FINISHED
 from sadhana.tui.blocks import Block
-from sadhana.tui.chat.commands import welcome
 from sadhana.tui.narrate import narrate
 
 
@@ -41,4 +40,4 @@ def advance(story: Story, event: ev.Event) -> Story:
 
 
 def retell(events: Sequence[ev.Event]) -> tuple[Story, list[Block]]:
-    return reduce(advance, events, Story()), [block for event in events for block in narrate(event)] or welcome()
+    return reduce(advance, events, Story()), [block for event in events for block in narrate(event)]

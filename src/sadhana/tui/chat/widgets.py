@@ -13,6 +13,7 @@ from sadhana.core import events as ev
 from sadhana.core.text import one_line
 from sadhana.tui.bars import Bar, Item, hints, meter
 from sadhana.tui.blocks import Block
+from sadhana.tui.chat.commands import welcome
 from sadhana.tui.chat.story import Story, advance
 from sadhana.tui.feed import Feed
 from sadhana.tui.narrate import narrate, speech
@@ -36,6 +37,7 @@ class Transcript(Feed):
     def begin(self, story: Story, blocks: Iterable[Block]) -> None:
         self.story, self._pieces, self._passing = story, [], []
         self.show(blocks)
+        self._pass([] if self.blocks else welcome())
 
     def take(self, event: ev.Event) -> None:
         self.story = advance(self.story, event)

@@ -40,6 +40,7 @@ class WorkScreen(Screen[None]):
         self.sandbox = ""
         self.activity = ""
         self._unsent = ""
+        self._posed: list[Block] = []
 
     def compose(self) -> ComposeResult:
         self.header, self.footer = Bar("header"), Bar("footer")
@@ -155,8 +156,7 @@ class WorkScreen(Screen[None]):
     def _finish(self, failed: bool) -> None:
         """Words that no model has read become the next task, or go back to the input."""
         self.activity, unsent, self._unsent = "", self._unsent if failed else "", ""
-        self.choice.close()
-        self.composer.focus()
+        self._withdraw()
         unread = "\n".join(filter(None, [unsent, *self.session.take_steering()]))
         if unread and (failed or self.session.cancel.is_set()):
             self.composer.put(f"{unread}\n{self.composer.text}".strip())
@@ -164,16 +164,22 @@ class WorkScreen(Screen[None]):
             self.run_task(unread)
         self.redraw()
 
+    def _withdraw(self) -> None:
+        """Take a question off the screen."""
+        self.transcript.add([], replacing=self._posed)
+        self._posed = []
+        self.choice.close()
+        self.composer.focus()
+
     def _approve(self, question: Question) -> Answer:
         command, reason = describe_question(self.session.app, question)
-        blocks = [Block("This needs your approval", f"bold {WARN}", "?", gap=True), command_block(command)]
-        blocks.append(Block(reason, WARN, " "))
+        blocks = [Block("This needs your approval", f"bold {WARN}", "?", gap=True), Block(reason, WARN, " ")]
         answers: dict[str, tuple[str, Answer]] = {"y": ("once", "once")}
         if rule := question.verdict.rule:
             blocks.append(Block(f"'always' allows this in this directory from now on: {visible(rule)}", MUTED, " "))
             answers["a"] = ("always", "always")
         answers["n"] = ("no", "no")
-        return self._ask("Run it?", answers, blocks)
+        return self._ask("Run it?", answers, [*blocks, command_block(command)])
 
     def _confirm(self, question: str) -> bool:
         return self._ask(question, {"y": ("yes", True), "n": ("no", False)}, [])
@@ -183,11 +189,11 @@ class WorkScreen(Screen[None]):
 
         def pose(reply: Callable[[T], None]) -> None:
             def answered(answer: Any) -> None:
-                self.transcript.add([], replacing=blocks)
-                self.composer.focus()
+                self._withdraw()
                 self.redraw()
                 reply(answer)
 
+            self._posed = blocks
             self.transcript.add(blocks)
             self.transcript.action_last()
             self.choice.pose(question, answers, answered)

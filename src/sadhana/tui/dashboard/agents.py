@@ -65,15 +65,16 @@ class Facts(Static):
 
     def show(self, agent: Json, recalled: Sequence[str], directory: str) -> None:
         lines = [text_cell(agent["reason"], _STATES[agent["state"]] if agent["state"] != "running" else WARN)]
-        checks = [f"{name}: {agent[name]}" for name in ("keep", "until", "sense") if agent[name]]
-        setup = [*checks, _schedule(agent), agent["model"], directory]
+        setup = {name: agent[name] for name in ("keep", "until", "sense") if agent[name]}
+        setup |= {"wakes": _schedule(agent), "model": agent["model"], "in": directory}
+        parts = [Text.assemble((f"{name} ", MUTED), text_cell(text)) for name, text in setup.items()]
         progress, memories = _progress(agent["progress"]), [text_cell(f"◇ {text}", MEMORY) for text in recalled]
         if self.screen.has_class("wide"):
-            lines = [text_cell(agent["goal"], "bold"), *lines, *(text_cell(part, MUTED) for part in setup)]
+            lines += parts
             lines += [Text.assemble("\n", progress[0]), *progress[1:]] if progress else []
             lines += [Text("\nRecalled", "bold"), *memories] if memories else []
         else:
-            lines += [text_cell(" · ".join(setup), MUTED), Text(" ").join(progress[:2]), *memories[:2]]
+            lines += [Text("  ").join(parts), Text(" ").join(progress[:2]), *memories[:2]]
         self.update(Text("\n").join(filter(None, lines)))
 
 

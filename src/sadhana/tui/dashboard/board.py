@@ -45,7 +45,7 @@ class Board(Screen[None]):
     def on_mount(self) -> None:
         self.call_later(self._draw)
         self.call_after_refresh(self.reload)
-        self.set_interval(REFRESH_SECONDS, self.reload)
+        self.set_interval(REFRESH_SECONDS, lambda: self._loading or self.reload())
 
     def switch(self, view: View) -> None:
         self.view, self.rows, self.table.columns = view, None, view.columns

@@ -9,19 +9,23 @@ from textual.content import Content
 from sadhana.core.messages import Json
 from sadhana.core.text import one_line
 from sadhana.service.app import App
-from sadhana.service.dashboard import agent_log
+from sadhana.service.dashboard import agent_log, older_log
+from sadhana.store.journal import Entry
 from sadhana.tui.agent_forms import short_path
 from sadhana.tui.base import terminal_of
 from sadhana.tui.blocks import Block
 from sadhana.tui.dashboard.agents import Facts, label, last_recall, log_blocks
 from sadhana.tui.feed import Feed
 
-FIRST_EVENTS = 100
-MAX_EVENTS = 10_000
+PAGE = 100
+MAX_NEW = 10_000
 
 
 class Detail(Vertical):
-    """An agent's newest events are read at once, and the older ones only when the user scrolls."""
+    """An agent's newest events are read at once, and older ones a page at a time as the user scrolls towards them.
+
+    `_oldest` and `_newest` are ids of entries. `_oldest` is 0 once the start of the log has been read.
+    """
 
     def __init__(self, core: App) -> None:
         super().__init__(id="detail")
@@ -30,47 +34,45 @@ class Detail(Vertical):
         self._agent: Json | None = None
         self._row: Json | None = None
         self._recalled: tuple[str, ...] = ()
-        self._read: range | None = None
-        self._reading = self._has_older = False
+        self._oldest = self._newest = 0
+        self._reading = False
 
     def compose(self) -> ComposeResult:
         yield from (self.facts, self.feed)
 
     def show_row(self, row: Json, title: str, blocks: list[Block]) -> None:
         if row != self._row:
-            self._agent, self._row, self.border_title = None, row, Content(title)
+            self._agent, self._row, self.border_title = None, row, Content(f" {title} ")
             self.feed.show(blocks, follow=False)
 
     def show_agent(self, agent: Json) -> None:
         if agent["id"] != self._id_shown():
-            self._row, self._read, self._recalled = None, None, ()
+            self._row, self._oldest, self._newest, self._recalled = None, 0, 0, ()
             self.feed.show([])
         self._agent = agent
         self._draw_facts()
         self.catch_up()
 
     def catch_up(self) -> None:
-        """Read what is new. One read runs at a time, so moving fast through the table queues no work."""
-        agent_id, read = self._id_shown(), self._read
+        """Read what is new, or an older page. One read runs at a time, so moving fast queues no work."""
+        agent_id, oldest, newest, first = self._id_shown(), self._oldest, self._newest, self.feed.first_shown
         if self._reading or agent_id is None:
             return
-        older = bool(read and self._has_older and not self.feed.is_following)
+        goes_back = bool(oldest) and first is not None and first < PAGE
 
-        def load() -> tuple[list[int], list[Block], tuple[str, ...]]:
-            after = read.stop if read and not older else 0
-            entries = agent_log(self._core, agent_id, MAX_EVENTS if read else FIRST_EVENTS, after)
-            entries = [entry for entry in entries if entry.id <= read.start] if read and older else entries
-            return [entry.id for entry in entries], list(log_blocks(entries)), last_recall(entries)
+        def load() -> tuple[list[Entry], list[Block]]:
+            if goes_back:
+                entries = older_log(self._core, agent_id, PAGE, oldest)
+            else:
+                entries = agent_log(self._core, agent_id, MAX_NEW if newest else PAGE, newest)
+            return entries, list(log_blocks(entries))
 
-        def loaded(found: tuple[list[int], list[Block], tuple[str, ...]]) -> None:
+        def loaded(found: tuple[list[Entry], list[Block]]) -> None:
             self._reading = False
-            if self._id_shown() != agent_id or self._read is not read:
+            if (self._id_shown(), self._newest) == (agent_id, newest):
+                (self._prepend if goes_back else self._append)(*found)
+            if goes_back or self._id_shown() != agent_id or found[0]:
                 self.catch_up()
-            elif older:
-                self._has_older = False
-                self.feed.add_older(found[1])
-            elif found[0]:
-                self._append(*found)
 
         def failed(reason: str) -> None:
             self._reading = False  # The screen's own refresh reports a store that fails.
@@ -78,22 +80,26 @@ class Detail(Vertical):
         self._reading = True
         terminal_of(self.screen).background(load, loaded, failed)
 
+    def on_mouse_scroll_up(self) -> None:
+        self.catch_up()
+
     def on_resize(self) -> None:
         self._draw_facts()
 
-    def _append(self, ids: list[int], blocks: list[Block], recalled: tuple[str, ...]) -> None:
-        """`_read` runs from the id before the oldest entry on show to the id of the newest."""
-        if self._read is None:
-            self._has_older = len(ids) == FIRST_EVENTS
-        self._read = range(self._read.start if self._read else ids[0] - 1, ids[-1])
-        self.feed.add(blocks)
-        if recalled:
-            self._recalled = recalled
+    def _prepend(self, entries: list[Entry], blocks: list[Block]) -> None:
+        self._oldest = entries[0].id if entries else 0
+        self.feed.add_older(blocks)
+
+    def _append(self, entries: list[Entry], blocks: list[Block]) -> None:
+        if entries:
+            self._oldest = self._oldest if self._newest else entries[0].id
+            self._newest, self._recalled = entries[-1].id, last_recall(entries) or self._recalled
+            self.feed.add(blocks)
             self._draw_facts()
 
     def _draw_facts(self) -> None:
         if agent := self._agent:
-            self.border_title = Content(f"{one_line(label(agent))}: {one_line(agent['goal'], 200)}")
+            self.border_title = Content(f" {one_line(label(agent))}: {one_line(agent['goal'], 200)} ")
             self.facts.show(agent, self._recalled, short_path(Path(agent["cwd"]), self._core.settings.paths.user_home))
 
     def _id_shown(self) -> int | None:
