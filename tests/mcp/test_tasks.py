@@ -73,6 +73,15 @@ def test_an_agent_starts_servers_only_for_its_model(model, toy, project):
         assert cycle() == (1, 2)
 
 
+def test_a_long_list_for_a_small_model_is_warned_of(model, toy, sadhana):
+    toy()
+    model.model_info["general.parameter_count"] = 10**9
+    model.script(call("toy__echo", a=1))
+    done = sadhana("run", "echo", "--model", "no-tools", "--json")
+    assert "a lot for a small model" in events(done, "notice")[0]["text"]
+    assert events(done, "tool_result")[0]["text"] == '{"a": 1}'
+
+
 def test_the_tools_can_be_listed(toy, sadhana):
     toy()
     listed = json.loads(sadhana("mcp", "tools", "toy__e*", "--json").stdout)

@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+import subprocess
 import sys
 from contextlib import ExitStack, asynccontextmanager
 
@@ -182,6 +183,15 @@ def test_a_cancelled_request_does_not_hold_up_the_exit(sadhana):
     cancel = json.dumps({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 2}})
     done = sadhana("mcp", stdin="\n".join([line(1, "sadhana_list"), line(2, "sadhana_list"), cancel]))
     assert json.loads(done.stdout.splitlines()[0])["id"] == 1
+
+
+def test_a_client_that_stops_reading_is_no_crash(project):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-m", "sadhana", "mcp"], cwd=project, text=True, **pipes) as server:
+        server.stdout.close()
+        server.stdin.write("".join(line(number, "sadhana_list") + "\n" for number in range(3)))
+        server.stdin.close()
+        assert server.stderr.read() == "sadhana: The client stopped reading before it had every answer.\n"
 
 
 def test_http_takes_only_the_token_and_a_local_origin(http_server, home):

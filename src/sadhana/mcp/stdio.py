@@ -16,6 +16,7 @@ from mcp.shared.message import SessionMessage
 from mcp.types.version import LATEST_HANDSHAKE_VERSION
 from pydantic import ValidationError
 
+from sadhana.core.errors import SadhanaError
 from sadhana.mcp.server import make_server
 
 _OUR_HANDSHAKE = "sadhana/handshake"
@@ -23,7 +24,10 @@ _OUR_HANDSHAKE = "sadhana/handshake"
 
 def serve_stdio() -> None:
     """Returns when stdin has closed and every request has its answer."""
-    anyio.run(_serve)
+    try:
+        anyio.run(_serve)
+    except* BrokenPipeError:
+        raise SadhanaError("The client stopped reading before it had every answer.") from None
 
 
 async def _serve() -> None:
