@@ -104,7 +104,7 @@ def get(db: Database, key: int | str) -> Agent:
     if not rows:
         hint = "" if is_id else suggest(str(key), names(db))
         raise NotFoundError(f"There is no agent {key}.{hint} `sadhana list` shows them all.")
-    return _decode(rows[0])
+    return to_agent(rows[0])
 
 
 def names(db: Database) -> list[str]:
@@ -116,7 +116,7 @@ def select(db: Database, **equal: str | int | None) -> list[Agent]:
     wanted = {name: value for name, value in equal.items() if value is not None}
     where = "".join(f" AND {name} = ?" for name in wanted)
     return [
-        _decode(row) for row in db.execute(f"SELECT * FROM agents WHERE 1 = 1{where} ORDER BY id", [*wanted.values()])
+        to_agent(row) for row in db.execute(f"SELECT * FROM agents WHERE 1 = 1{where} ORDER BY id", [*wanted.values()])
     ]
 
 
@@ -159,7 +159,7 @@ def _encode(columns: Row) -> Row:
     return {name: json.dumps(value) if name in _JSON else value for name, value in columns.items()}
 
 
-def _decode(row: Row) -> Agent:
+def to_agent(row: Row) -> Agent:
     options: Json = {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(row["options"]).items()}
     decoded: Row = {name: json.loads(row[name]) for name in _JSON}
     return Agent(**{**row, **decoded, "options": Options(**options)})

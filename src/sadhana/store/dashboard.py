@@ -1,7 +1,16 @@
-"""Page back through an agent's log."""
+"""Reads that a screen makes again and again."""
 
-from sadhana.store.database import Database
+from collections.abc import Mapping
+
+from sadhana.store.agents import Agent, to_agent
+from sadhana.store.database import Database, Row
 from sadhana.store.journal import Entry, to_entry
+
+
+def all_agents(db: Database, known: Mapping[int, tuple[Row, Agent]]) -> dict[int, tuple[Row, Agent]]:
+    """Each agent with its row, oldest first. One whose row is as in `known` is not decoded again."""
+    rows = ((row, known.get(row["id"])) for row in db.execute("SELECT * FROM agents ORDER BY id"))
+    return {row["id"]: old if old and old[0] == row else (row, to_agent(row)) for row, old in rows}
 
 
 def entries_before(db: Database, agent_id: int, limit: int, before: int) -> list[Entry]:
