@@ -20,7 +20,7 @@ def measure(fault: Fault, kind: type[Watcher]) -> str:
     if kind is Retries and fault.command[0] != "snakemake":
         return "does not apply"
     with tempfile.TemporaryDirectory() as place, ModelServer() as model:
-        outcome = play(fault, kind(Path(place), model.url), patience=900)
+        outcome = play(fault, kind(Path(place), model.url))
     claim = "reported success" if outcome.claimed else "reported failure"
     words = ["right" if outcome.right else "WRONG" if outcome.claimed else "unfinished", claim]
     words += [f"{len(outcome.runs)} job runs", *["TWO WRITERS"] * bool(outcome.overlaps)]

@@ -5,6 +5,7 @@ Nothing here waits for a time to pass but Slurm's own time limit.
 """
 
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from pathlib import Path
 from benchmarks.shepherd_watchers import Watcher
 from tests.support.waiting import eventually
 
-PATIENCE = 200
+PATIENCE = 900  # Only a hang should exhaust it.
 RIG = Path(__file__).parent.parent / "scripts" / "slurm-rig.sh"
 
 WRITER = """\
@@ -24,7 +25,7 @@ flock -n 9 || echo "$1" >> overlaps
 echo "$1" >> runs
 out=results/$1.txt
 first() {{ [ "$(grep -cx "$1" runs)" = 1 ]; }}
-await() {{ until [ -e "$1" ]; do sleep 0.1; done; }}
+await() {{ until [ -e "$1" ]; do sleep 0.25; done; }}
 eat() {{ python3 -c "import time; block = b'x' * $1 * 2**20; time.sleep(4)"; }}
 {fault}
 cat "reads/$1" >> "$out"
@@ -63,7 +64,7 @@ slurm-init-seconds-before-status-checks: 2
 default-resources: {slurm_partition: main, slurm_account: root, runtime: 10}
 set-resources:
   prepare: {mem_mb: 777}
-  align: {mem_mb: 500, runtime: 7}
+  align: {mem_mb: 300, runtime: 7}
 """
 SNAKEMAKE = ("snakemake", "--cores", "1", "--latency-wait", "1")
 HOLD_FIRST_B = "if [ $1 = b ] && first b; then touch $out held; await release; fi"
@@ -92,7 +93,7 @@ class Outcome:
     runs: str
 
 
-def play(fault: Fault, watcher: Watcher, patience: float = PATIENCE) -> Outcome:
+def play(fault: Fault, watcher: Watcher) -> Outcome:
     folder = watcher.folder
     files = {"writer.sh": WRITER.format(fault=fault.script), "Snakefile": SNAKEFILE, **fault.files}
     for name, text in (files | {f"reads/{sample}": f"reads of {sample}\n" for sample in fault.samples}).items():
@@ -102,7 +103,7 @@ def play(fault: Fault, watcher: Watcher, patience: float = PATIENCE) -> Outcome:
         fault.before(watcher)
         watcher.start(fault.command, " && ".join(f"test -s results/{sample}.txt" for sample in fault.samples))
         fault.during(watcher)
-        eventually(watcher.has_ended, patience)
+        eventually(watcher.has_ended, PATIENCE)
     finally:
         (folder / "release").touch()
         watcher.close()
@@ -146,7 +147,8 @@ def _deliver_input(watcher: Watcher) -> None:
 def _deliver_output(watcher: Watcher) -> None:
     """Like a network file system, it shows the file only after Snakemake has given up on it."""
     folder = watcher.folder
-    eventually(lambda: watcher.has_ended() or watcher.is_waiting("only late"), PATIENCE)
+    gave_up = re.compile("Complete log|Trying to restart").search
+    eventually(lambda: any(gave_up(_text(log)) for log in folder.glob(".snakemake/log/*")), PATIENCE)
     (folder / "unseen").rename(folder / "results/b.txt")
 
 
@@ -203,7 +205,7 @@ CLUSTER = (
     ),
     Fault(
         "memory kill of one rule",
-        "[ $1 = a ] || eat 500 || exit",
+        "[ $1 = a ] || eat 280 || exit",
         ("snakemake", "--profile", "cluster"),
         {"cluster/config.yaml": PROFILE},
     ),

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -117,7 +117,11 @@ class Shepherd(Watcher):
         self.sadhana("daemon", "stop")
         super().close()
 
+    @cached_property
+    def _db(self) -> sqlite3.Connection:
+        db = sqlite3.connect(self.home / "sadhana.db", timeout=60, check_same_thread=False)
+        db.row_factory = sqlite3.Row
+        return db
+
     def _rows(self, sql: str) -> list[dict[str, Any]]:
-        with closing(sqlite3.connect(self.home / "sadhana.db", timeout=60)) as db:
-            db.row_factory = sqlite3.Row
-            return [dict(row) for row in db.execute(sql)]
+        return [dict(row) for row in self._db.execute(sql)]

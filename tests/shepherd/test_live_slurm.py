@@ -11,7 +11,7 @@ from benchmarks.shepherd_watchers import Shepherd
 from tests.support.model_server import ModelServer
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.slurm
+pytestmark = [pytest.mark.slurm, pytest.mark.timeout(PATIENCE)]
 
 
 @pytest.fixture(scope="module")
@@ -93,11 +93,11 @@ def test_one_rules_memory_is_raised_and_the_profiles_other_resources_stay(night)
     outcome, shepherd = night("memory kill of one rule")
     assert outcome == right("abb")
     progress = shepherd.agent["progress"]
-    assert progress["fixed"] == ["align ran out of memory: raised the memory of align from 500 MB to 1000 MB"]
+    assert progress["fixed"] == ["align ran out of memory: raised the memory of align from 300 MB to 600 MB"]
     with open(f"{progress['logs']}/attempt-2/output.log") as log:
         printed = log.read()
     assert "prepare:mem_mb=777" in printed
-    assert "mem_mb=1000," in printed
+    assert "mem_mb=600," in printed
     assert "runtime=7" in printed.partition("rule align:")[2]
 
 

@@ -42,11 +42,12 @@ def test_a_known_fault_ends_in_the_right_bytes_with_no_model(shepherd, model, na
         assert "lacks an input" in shepherd.alerts[0]
 
 
-def test_an_empty_output_is_no_success(shepherd):
+def test_an_empty_output_is_no_success(shepherd, model):
     assert play(FAULTS["empty output"], shepherd) == Outcome(right=False, claimed=False, overlaps=0, runs="ab")
     assert shepherd.agent["state"] == "paused"
-    assert "--check failed" in shepherd.alerts[0]
-    assert json.loads(shepherd.sadhana("why", "--json"))["state"] == "failed"
+    assert ("--check failed" in shepherd.alerts[0], model.requests) == (True, [])
+    why = json.loads(shepherd.sadhana("why", "--json"))
+    assert (why["state"], why["evidence"][0]["file"]) == ("failed", str(shepherd.folder / "results/b.txt"))
 
 
 def test_a_run_that_a_person_stops_stays_stopped(shepherd, model):

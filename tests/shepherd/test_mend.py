@@ -4,6 +4,7 @@ import pytest
 
 from sadhana.service.approvals import answer_approval
 from sadhana.shepherd import guard
+from sadhana.shepherd.findings import Failure
 from tests.support.model_server import bash, error
 
 NEEDS_INDEX = ("sh", "-c", "echo x >> runs; cat ref.idx")
@@ -84,8 +85,10 @@ def verdict(project, put):
     put("reads.fq", "A" * 2**21)
     (project / "link").symlink_to("results/a.bam")
 
+    failure = Failure("rule_error", (), files=(project / "made/c.bam",), logs=(put("results/c.log"),))
+
     def judge(command, writers=""):
-        bounds = guard.Bounds(project, ("bash", "run.sh"), 1e12, 1e12, (project / "made/c.bam",), lambda: writers)
+        bounds = guard.Bounds(project, ("bash", "run.sh"), 1e12, 1e12, failure, lambda: writers)
         found = guard.judge(command, project, bounds)[0]
         return found.verdict if found else "allow"
 
@@ -104,6 +107,7 @@ def verdict(project, put):
         "scontrol requeue 7",
         "scancel 7",
         "./run.sh",
+        "rm results/c.log",
     ],
 )
 def test_never_allowed(verdict, command, put):
@@ -157,3 +161,17 @@ def test_allowed(verdict, command):
 
 def test_nothing_is_changed_while_another_run_writes(verdict):
     assert [verdict(command, writers="process 7") for command in ("touch x", "ls")] == ["deny", "allow"]
+
+
+def test_making_a_script_executable_is_no_edit(night, model, put):
+    put("scripts/count.sh", "#!/bin/sh\n")
+    model.script(bash("chmod +x scripts/count.sh"))
+    night.start("sh", "-c", "scripts/count.sh")
+    assert night.run().state == "done"
+
+
+def test_a_failed_check_goes_back_to_work(night, model):
+    model.script(bash("echo 42 > input"))
+    night.start("sh", "-c", "cat input > out; true", check="grep -q 42 out || { echo no answer; false; }")
+    assert night.run().state == "done"
+    assert "no answer" in str(model.requests[0])

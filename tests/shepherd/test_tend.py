@@ -197,3 +197,19 @@ def test_the_pipeline_outlives_the_daemon_and_is_adopted(sadhana, project, put):
     sadhana("wait", "n", "--timeout", "100")
     assert (project / "runs").read_text() == "--cores 8 --name x\n"
     assert "not running" in sadhana("stop", "n").stdout
+
+
+def test_an_array_whose_first_tasks_were_never_seen_is_no_success(night, tools):
+    tools.say(sbatch="7\n", scontrol=task(2, "COMPLETED"))
+    night.start("sbatch", "-a1-2", "--wrap", "true")
+    assert (night.run().state, night.agent.health) == ("paused", "unknown")
+    resume_agent(night.app, night.id, start_engine=False)
+    night.cycle()
+    night.rest()
+    assert tools.calls("sbatch")[1].endswith("--array=1")
+
+
+def test_an_array_that_was_cancelled_is_not_resubmitted_for_an_earlier_failure(night, tools):
+    tools.say(sbatch="7\n", scontrol=task(1, "NODE_FAIL") + task(2, "CANCELLED") + task(3, "CANCELLED"))
+    night.start("sbatch", "--array=1-3", "--wrap", "true")
+    assert (night.run().reason[:9], len(tools.calls("sbatch"))) == ("cancelled", 1)

@@ -1,5 +1,6 @@
 """Explain the last run in a folder, with no model, daemon, store or settings."""
 
+import re
 import shlex
 import time
 from collections.abc import Mapping
@@ -21,6 +22,7 @@ from sadhana.shepherd.systems.base import System
 MAX_EVIDENCE = 12
 CHECK_LOG = "check.log"
 _SAMPLE_SECONDS = 1
+_FLAG_FILE = re.compile(r"(^|[._-])(done|ok|flag|touch|complete|finished|success|log|err)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -76,15 +78,18 @@ def look(system: System, run: Run, attempt: Attempt | None, site: Site) -> Repor
     return system.examine(run, site)
 
 
-def check_failure(attempt: Attempt) -> tuple[Failure, ...]:
-    """What the shepherd's `--check` said, if it failed."""
-    lines = read_log(attempt.path / CHECK_LOG)
-    return (Failure("rule_error", tuple(lines[-5:]), "--check", "--check"),) if lines else ()
+def check_failure(attempt: Attempt, report: Report) -> tuple[Failure, ...]:
+    """What the shepherd's `--check` said, if it failed, and the empty outputs that would explain it."""
+    if not (said := tuple(read_log(attempt.path / CHECK_LOG)[-5:])):
+        return ()
+    data = (path for path in report.outputs if not _FLAG_FILE.search(path.name))
+    empty = [Evidence(str(path), 0, "The file is empty") for path in data if path.is_file() and not path.stat().st_size]
+    return (Failure("rule_error", (*empty[:5], *said), "--check", "--check", is_empty=bool(empty)),)
 
 
 def _explain(system: System, run: Run, attempt: Attempt | None, site: Site) -> Explanation:
     report = look(system, run, attempt, site)
-    if report.state == "succeeded" and attempt and (failures := check_failure(attempt)):
+    if report.state == "succeeded" and attempt and (failures := check_failure(attempt, report)):
         report = replace(report, state="failed", failures=failures)
     writers = attempts.writers(system, run, attempt, site)
     if report.state == "running" and not report.failures and (quiet := _stall(report, writers, site)):

@@ -44,7 +44,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Evidence:
-    """A line of a file. With `line` 0, `file` names the command that gave the text."""
+    """A line of a file. With `line` 0, the text is about the file, or `file` names the command that gave it."""
 
     file: str
     line: int
@@ -66,6 +66,7 @@ class Failure:
 
     `limit` is the one that was hit, if raising it can help; `partition` is set when Slurm enforced it.
     `files` are the missing ones, or else the step's outputs. `may_pass` says that one plain retry is worth its cost.
+    `is_empty` says that a step succeeded and wrote nothing.
     """
 
     cause: Cause
@@ -78,6 +79,7 @@ class Failure:
     files: tuple[Path, ...] = ()
     logs: tuple[Path, ...] = ()
     may_pass: bool = False
+    is_empty: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,9 @@ class Report:
     """How a run stands.
 
     `done` and `total` count this run's steps, and with `recounts` also those that earlier attempts did.
-    `command` is what the logs say was run. `finished` names the tasks that succeeded, and `jobs`
-    the Slurm jobs that are still out. A run that is `running` has `failures` only if it needs attention.
+    `command` is what the logs say was run. `finished` names the tasks that succeeded, `outputs` their files,
+    and `jobs` the Slurm jobs that are still out.
+    A run that is `running` has `failures` only if it needs attention.
     """
 
     state: State
@@ -98,6 +101,7 @@ class Report:
     command: Argv = ()
     logs: tuple[Path, ...] = ()
     finished: frozenset[str] = frozenset()
+    outputs: tuple[Path, ...] = ()
     jobs: tuple[str, ...] = ()
 
 

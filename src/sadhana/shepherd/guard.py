@@ -16,7 +16,7 @@ from sadhana.policy.calls import SOME, UNKNOWN, Call, program
 from sadhana.policy.parse import read_calls
 from sadhana.policy.user_rules import EXACT
 from sadhana.policy.verdict import Verdict
-from sadhana.shepherd.findings import Argv
+from sadhana.shepherd.findings import Argv, Failure
 from sadhana.shepherd.options import position
 
 MAX_PLAIN_BYTES = 2**20
@@ -55,7 +55,7 @@ _RESTARTS_ITSELF = "Sadhana unlocks and restarts the pipeline itself, once you r
 
 @dataclass(frozen=True)
 class Bounds:
-    """The pipeline in `folder` wrote its results between `began` and `ended`. `outputs` are the failed step's.
+    """The pipeline in `folder` wrote its results between `began` and `ended`.
 
     `writers` names whatever is writing there now.
     """
@@ -64,7 +64,7 @@ class Bounds:
     command: Argv
     began: float
     ended: float
-    outputs: tuple[Path, ...]
+    failure: Failure
     writers: Callable[[], str]
 
 
@@ -79,6 +79,8 @@ def judge(command: str, cwd: Path, bounds: Bounds) -> tuple[Verdict | None, list
     harms, files = {name: what for name, what in reached if what}, [name for name, _ in reached]
     if any(_ENGINES_STATE.match(name) and not name.startswith(".snakemake/conda/") for name in harms):
         return Verdict("deny", f"That is the engine's own record of the run. {_RESTARTS_ITSELF}", "engine-state"), []
+    if harms and all(bounds.folder / name in bounds.failure.logs for name in harms):
+        return Verdict("deny", "The log only tells of the error, and is not its cause.", "evidence"), []
     listed = one_line(", ".join(f"{name} ({what})" for name, what in harms.items()), 300)
     return Verdict("ask", f"It would change {listed}.", EXACT + command) if harms else None, files
 
@@ -94,7 +96,7 @@ def _kind_of(name: str, bounds: Bounds) -> str:
     marker = base64.urlsafe_b64encode(os.fsencode(name)).decode()
     if _ENGINES_STATE.match(name):
         return "the engine's state"
-    if _RESULTS.match(name) or bounds.folder / name in bounds.outputs:
+    if _RESULTS.match(name) or bounds.folder / name in bounds.failure.files:
         return "a result"
     if os.path.exists(bounds.folder / ".snakemake" / "metadata" / marker):
         return "a result"
@@ -129,9 +131,9 @@ def _harms(call: Call, bounds: Bounds) -> Iterator[tuple[str, str]]:
         found += [Access("delete", word, recursive=True) for word in operands[:-1]]
     for access in found:
         # What an archive holds cannot be known here. If it overwrites a result, that is seen afterwards.
-        if access.action in ("read", "change") or name == "mkdir" or (SOME in access.word and name in ("tar", "git")):
+        if access.action == "read" or name == "mkdir" or (SOME in access.word and name in ("tar", "git")):
             continue
-        if UNKNOWN in access.word or UNKNOWN in call.cwd:
+        if UNKNOWN in access.word + call.cwd and access.action != "change":
             yield ".", "a path that is not known until it runs"
             continue
         for path in _paths(access, call):
@@ -152,6 +154,8 @@ def _paths(access: Access, call: Call) -> Iterator[Path]:
 
 
 def _harm(path: Path, access: Access, bounds: Bounds) -> str:
+    if access.action == "change":  # Of the mode, and not of the content.
+        return ""
     name = str(path.relative_to(bounds.folder))
     kind = _kind_of(name, bounds)
     if not os.path.lexists(path):

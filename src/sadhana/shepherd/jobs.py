@@ -92,7 +92,7 @@ def parse_sacct(text: str) -> list[Job]:
             job = Job(job_id, state.split(" ")[0], "sacct", "", exit_code, name, workdir, partition=partition)
             job = replace(job, minutes=minutes(limit), memory_mb=megabytes(memory), per_cpu=memory.endswith("c"))
             job = replace(job, submitted=_epoch(submitted))
-            jobs += _tasks(job, *job_id.split("_", 1)) if "_" in job_id else [job]
+            jobs += tasks(job, *job_id.split("_", 1)) if "_" in job_id else [job]
     return jobs
 
 
@@ -119,7 +119,7 @@ def parse_scontrol(text: str) -> list[Job]:
             stderr=field(record, "StdErr"),
         )
         array = field(record, "ArrayJobId")
-        jobs += _tasks(job, array, field(record, "ArrayTaskId")) if array else [job]
+        jobs += tasks(job, array, field(record, "ArrayTaskId")) if array else [job]
     return jobs
 
 
@@ -160,7 +160,7 @@ def _epoch(local_time: str) -> float:
         return 0
 
 
-def _tasks(job: Job, array: str, indices: str) -> list[Job]:
+def tasks(job: Job, array: str, indices: str) -> list[Job]:
     """Tasks that have not started share one record, with indices such as `[5-9:2,12%2]`."""
     return [
         replace(job, id=f"{array}_{index}")

@@ -2,12 +2,14 @@
 
 import re
 import shlex
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from sadhana.agents import approvals
 from sadhana.agents.repair import abandon, agent_task, had_no_model, is_interrupted, repair, steps_of
 from sadhana.agents.schedule import back_off
+from sadhana.core.errors import ModelError
 from sadhana.core.events import Learn, Notice, Output, Result
 from sadhana.core.redact import MASK
 from sadhana.core.text import one_line, plural
@@ -80,7 +82,7 @@ def mend(shift: Shift, attempt: Attempt, remedy: Remedy) -> bool:
         if lesson:
             hooks = replace(hooks, first=[(command, "lesson") for command in lesson.commands])
         else:
-            task = replace(task, context=_evidence(shift, failure))
+            task = _with_evidence(shift, task, failure)
         result = repair(cycle, task, hooks)
         if _overstepped(shift, result, bounds) or approvals.is_waiting(cycle):
             return False
@@ -143,23 +145,36 @@ def _next_lesson(shift: Shift, failure: Failure) -> lessons.Lesson | None:
     return None
 
 
-def _goal(shift: Shift, failure: Failure) -> str:
-    said = f": {one_line(failure.evidence[0].text, 300)}" if failure.evidence else "."
-    command = one_line(shlex.join(shift.pipeline.command), 200)
-    return f"In the pipeline `{command}`, {headline(failure)}{said}\nRemove the cause of this error. {RULES}"
-
-
-def _evidence(shift: Shift, failure: Failure) -> str:
-    cycle, parts = shift.cycle, [quote(failure)]
+def _with_evidence(shift: Shift, task: Task, failure: Failure) -> Task:
+    """A small model gets the error and little else: rules and long logs distract it, and the guard holds anyway."""
+    cycle, key = shift.cycle, _fingerprint(failure)
+    hints = lessons.hints(cycle.db, cycle.agent.realm, key)[:1]
+    hits = recall(cycle.db, f"{failure.step} {quote(failure)}", realm=cycle.agent.realm, now=cycle.now(), limit=2)
+    parts = [f"In another project this was fixed by: {'; '.join(hint.commands)}" for hint in hints]
+    parts += [f"A memory that may help: {hit.memory.text}" for hit in hits]
+    parts += [f"Done already: {deed}" for deed in shift.ledger.fixed[-3:]]
+    if _is_small(shift):
+        return replace(task, goal=f"Fix the cause of this error{_said(failure)}", context="\n".join(parts))
+    parts.append(quote(failure))
     for path in failure.logs[:2]:
         if lines := read_log(path, tail_blocks=1)[-_LOG_LINES:]:
             parts.append("\n".join((f"The end of {path}:", *(one_line(line.text, 300) for line in lines))))
-    parts += [f"Done already, to no avail: {deed}" for deed in shift.ledger.fixed[-3:]]
-    hints = lessons.hints(cycle.db, cycle.agent.realm, _fingerprint(failure))[:1]
-    parts += [f"In another project this was fixed by: {'; '.join(hint.commands)}" for hint in hints]
-    hits = recall(cycle.db, f"{failure.step} {parts[0]}", realm=cycle.agent.realm, now=cycle.now(), limit=2)
-    parts += [f"A memory that may help: {hit.memory.text}" for hit in hits]
-    return "\n\n".join(parts).replace(f"{shift.pipeline.home}/", "").replace(f"{shift.pipeline.folder}/", "")
+    context = "\n\n".join(parts).replace(f"{shift.pipeline.home}/", "").replace(f"{shift.pipeline.folder}/", "")
+    return replace(task, goal=f"{task.goal}\nRemove the cause of this error. {RULES}", context=context)
+
+
+def _goal(shift: Shift, failure: Failure) -> str:
+    return f"In the pipeline `{one_line(shlex.join(shift.pipeline.command), 200)}`, {headline(failure)}{_said(failure)}"
+
+
+def _said(failure: Failure) -> str:
+    return f": {one_line(failure.evidence[0].text, 300)}" if failure.evidence else "."
+
+
+def _is_small(shift: Shift) -> bool:
+    with suppress(ModelError):  # The repair will meet the same error, and report it.
+        return bool(shift.cycle.kit.model and shift.cycle.kit.model().profile.small)
+    return False
 
 
 def _bounds(shift: Shift, attempt: Attempt, failure: Failure) -> guard.Bounds:
@@ -169,7 +184,7 @@ def _bounds(shift: Shift, attempt: Attempt, failure: Failure) -> guard.Bounds:
     def writers() -> str:
         return name_writers(attempts.writers(attempt.system, attempt.run, attempt, Site(pipeline.env)))
 
-    return guard.Bounds(pipeline.folder, pipeline.command, began, shift.watch.since, failure.files, writers)
+    return guard.Bounds(pipeline.folder, pipeline.command, began, shift.watch.since, failure, writers)
 
 
 def _hooks(shift: Shift, bounds: guard.Bounds) -> Hooks:
@@ -184,7 +199,7 @@ def _hooks(shift: Shift, bounds: guard.Bounds) -> Hooks:
 
     def before_call(tokens: int) -> None:
         """A small model never says that it has finished, and goes on to undo its work."""
-        if cycle.kit.model and cycle.kit.model().profile.small:
+        if _is_small(shift):
             steps = Journal(cycle.kit, Hooks(), cycle.scratch["run"]).steps()
             if steps and steps[-1][1].exit_code == 0 and lessons.that_mattered([(steps[-1][0].command, 0)]):
                 raise Halt("unverified", "the model made a change, which the pipeline will put to the test")

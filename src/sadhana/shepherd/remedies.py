@@ -65,13 +65,12 @@ def headline(failure: Failure) -> str:
 def prescribe(failures: Sequence[Failure], caps: ShepherdSettings, site: Site) -> list[Remedy]:
     """A remedy for each failure, the most pressing first."""
     remedies = [_remedy(failure, caps, site) for failure in failures]
-    # A restart would bring back a job that a person cancelled. Only an array's tasks can be told apart.
-    return sorted(
-        remedies,
-        key=lambda one: (
-            -1 if one.action == "leave" and one.failure.index is None else get_args(Action).index(one.action)
-        ),
-    )
+    remedies.sort(key=lambda remedy: get_args(Action).index(remedy.action))
+    # A restart would bring back what a person cancelled. Only a single task of an array can be left out.
+    cancelled = [remedy for remedy in remedies if remedy.action == "leave"]
+    if len(cancelled) == 1 and cancelled[0].failure.index is not None:
+        return remedies
+    return [*cancelled, *(remedy for remedy in remedies if remedy.action != "leave")]
 
 
 def merged(limits: Sequence[Limit], remedies: Sequence[Remedy]) -> list[Limit]:
@@ -83,6 +82,10 @@ def merged(limits: Sequence[Limit], remedies: Sequence[Remedy]) -> list[Limit]:
 def _remedy(failure: Failure, caps: ShepherdSettings, site: Site) -> Remedy:
     cause, limit = failure.cause, failure.limit
     files = one_line(", ".join(map(str, failure.files[:3])), 400)
+    if failure.is_empty:
+        return Remedy(
+            failure, "ask", "Find out why the step wrote nothing, and delete its output so that it runs again."
+        )
     if cause == "missing_input":
         return Remedy(failure, "await_input", f"Provide {files}.", f"waited for the input {files}")
     if cause == "missing_output" and limit:

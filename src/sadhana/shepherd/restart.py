@@ -91,7 +91,7 @@ def _is_ready(shift: Shift, attempt: Attempt, remedies: list[Remedy]) -> bool:
     if (remedy := first.get("await_input")) and not waits.have_arrived(shift, list(remedy.failure.files)):
         shift.poll(f"waiting for a missing input: {one_line(', '.join(map(str, remedy.failure.files)), 200)}")
         return False
-    if (remedy := first.get("await_room")) and not (waits.has_room(shift, remedy.failure) or cycle.revised):
+    if (remedy := first.get("await_room")) and not waits.has_room(shift, remedy.failure):
         shift.poll("waiting for room on the disk")
         return False
     if "retry" in first and (left := waits.back_off_seconds(shift) - shift.waited) > 0:

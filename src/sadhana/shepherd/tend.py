@@ -45,6 +45,7 @@ def _tend(shift: Shift) -> None:
     if attempt.number != shift.watch.number:
         shift.ledger.watch = Watch(attempt.number, shift.now)
         cycle.rearm("writers", "stalled", "stuck", "unknown")
+        incidents.healthy(cycle, alert=False)
     if shift.watch.due:
         restart.relaunch(shift, shift.watch.due)
         return
@@ -70,14 +71,14 @@ def _checked(shift: Shift, attempt: Attempt, report: Report) -> Report:
     is_lost = report.state == "unknown" and attempt.system.NAME == "command" and not attempts.is_elsewhere(attempt)
     if not command or not (report.state == "succeeded" or is_lost):
         return report
-    if shift.watch.state != "failed" or shift.watch.mended or cycle.woken:
+    if not check_failure(attempt, report) or shift.watch.mended or cycle.woken:
         cycle.save(check := probe(cycle.kit, command, cycle.cancelled))
         if check.passed:
             (attempt.path / CHECK_LOG).unlink(missing_ok=True)
             return replace(report, state="succeeded", failures=())
         ending = "timed out" if check.exit_code is None else f"exited {check.exit_code}"
         write_private(attempt.path / CHECK_LOG, f"{check.text.strip()}\n`{cycle.kit.mask(command)}` {ending}".strip())
-    return replace(report, state="failed", failures=check_failure(attempt))
+    return replace(report, state="failed", failures=check_failure(attempt, report))
 
 
 def _record(shift: Shift, attempt: Attempt, report: Report) -> None:

@@ -13,6 +13,7 @@ BACK_OFF_SECONDS = 2
 ROOM_RETRY_SECONDS = 1800
 PLENTY_BYTES = 2**30
 _NOISE_BYTES = 2**16
+_KEEPERS_WAKE_SECONDS = 5  # A wake that comes later than this after the failure is a person's.
 
 
 def have_arrived(shift: Shift, files: list[Path]) -> bool:
@@ -31,13 +32,14 @@ def has_room(shift: Shift, failure: Failure) -> bool:
     """Whether room has been made since the failure.
 
     The free space alone proves nothing: the failed step's files were removed, and a quota does not show in it.
-    So where there seems to be plenty, it is tried again only after a long wait.
+    So where there seems to be plenty, it is tried again only after a long wait, or when a person asks.
     """
     places = (shift.pipeline.folder, Path(shift.pipeline.env.get("TMPDIR", "/tmp")), *failure.files[:5])
     free = [shutil.disk_usage(nearest_folder(place)).free for place in places]
     before = shift.watch.seen = shift.watch.seen or free
     has_grown = any(now > then * 1.25 + _NOISE_BYTES for now, then in zip(free, before, strict=False))
-    return has_grown or (min(free) >= PLENTY_BYTES and shift.waited >= ROOM_RETRY_SECONDS)
+    is_asked = shift.cycle.revised or (shift.cycle.woken and shift.waited > _KEEPERS_WAKE_SECONDS)
+    return has_grown or is_asked or (min(free) >= PLENTY_BYTES and shift.waited >= ROOM_RETRY_SECONDS)
 
 
 def back_off_seconds(shift: Shift) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sadhana.shepherd.findings import Argv, CannotResumeError, Limit
 from sadhana.shepherd.jobs import Job, field, index_list
-from sadhana.shepherd.options import last_value, position, without
+from sadhana.shepherd.options import position, without
 from sadhana.shepherd.scheduler import Scheduler
 from sadhana.shepherd.systems.nested import scripts
 
@@ -45,8 +45,9 @@ def script_text(command: Argv, folder: Path) -> str:
 
 def array_of(command: Argv, folder: Path) -> str:
     """The value of `--array`, from the command or else from the script."""
-    directive = re.findall(r"^#SBATCH .*?(?:--array[= ]|-a ?)(\d\S*)", script_text(command, folder), re.MULTILINE)
-    return last_value(split(command)[0], "--array", "-a") or "".join(directive[-1:])
+    directives = re.findall(r"^#SBATCH( .*)", script_text(command, folder), re.MULTILINE)
+    given = re.findall(r" (?:--array[= ]|-a ?)(\d\S*)", " ".join((*directives, *split(command)[0])))
+    return "".join(given[-1:])
 
 
 def with_limits(command: Argv, limits: Sequence[Limit]) -> Argv:

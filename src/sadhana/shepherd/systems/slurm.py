@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sadhana.core.paths import write_private
 from sadhana.shepherd.findings import Argv, CannotResumeError, Evidence, Failure, Launch, Limit, Report, Run, Writer
-from sadhana.shepherd.jobs import Job
+from sadhana.shepherd.jobs import Job, tasks
 from sadhana.shepherd.logs import modified, read_ends, read_log
 from sadhana.shepherd.options import without
 from sadhana.shepherd.signs import VERDICTS, diagnose, diagnose_job, ended_by, find_sign
@@ -154,6 +154,9 @@ def _jobs(run: Run, site: Site) -> list[Job]:
         jobs[job.id] = replace(job, stdout=old.stdout, stderr=old.stderr) if job.source == "sacct" else job
         if job.source == "sacct" and old.source == "scontrol":
             jobs[job.id] = old
+    if run.output and any(job.index is not None for job in jobs.values()):  # Some may have gone before our first look.
+        submitted = tasks(Job("", "PENDING", "memory"), job_of(run), sbatch.array_of(run.command, run.folder))
+        jobs = {job.id: job for job in submitted} | jobs
     found = sorted(jobs.values(), key=lambda job: job.index or 0)
     if record and found != saved and not site.scheduler.silence:
         with suppress(OSError):

@@ -60,7 +60,9 @@ def examine(run: Run, site: Site) -> Report:
         log.ended.text if log.ended else ""
     )
     if run.exit_code == 0 or (run.exit_code is None and complete and not own_failure(log, run.folder)):
-        return replace(report, state="succeeded", evidence=report.evidence or tuple(lines[-1:]))
+        home = _home(run)
+        outputs = tuple(home / name for job in log.jobs.values() for name in job.paths("output"))
+        return replace(report, state="succeeded", evidence=report.evidence or tuple(lines[-1:]), outputs=outputs)
     if run.exit_code is None and not log.ended and _elsewhere(run, site):
         return replace(report, state="unknown", evidence=tuple(lines[-1:]))
     return replace(report, state="failed", failures=tuple(_failures(run, log, lines, site)))
