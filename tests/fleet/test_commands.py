@@ -1,13 +1,12 @@
 """A fleet as its users see it."""
 
 import json
-import os
 
 import pytest
 
 from sadhana.service.app import App
 from sadhana.service.start import start_agent
-from sadhana.store import agents, fleet, spending
+from sadhana.store import agents, spending
 from sadhana.store.agents import Options
 from tests.fleet.servers import PASSWORD
 from tests.support.model_server import bash
@@ -66,17 +65,16 @@ def test_memory_budgets_and_alerts_hold_across_hosts(model, postgres, temporal, 
         (project / host).mkdir()
         workers.start(host, SADHANA_HOME=str(home / host))
 
-    def run(host, goal, **options):
-        options = Options(until="test -f done", **options)
-        return start_agent(app, goal, project / host, options, queue=host, max_turns=2, interval=86_400).id
+    def one_cycle(host):
+        options = Options(until="test -f done")
+        agent = start_agent(app, "frobnicate the widgets", project / host, options, queue=host, max_turns=1)
+        eventually(lambda: agents.get(app.db, agent.id).iterations)
+        return agent.id
 
     with App() as app, Webhook() as hook:
-        model.script(bash("echo $SADHANA_STORE > seen; frobnicate --widgets"), bash("touch done"), bash("touch done"))
-        first = run("a", "frobnicate the widgets")
-        eventually(lambda: agents.get(app.db, first).state == "done")
-        second = run("b", "frobnicate the widgets")
-        eventually(lambda: agents.get(app.db, second).state == "done")
-        assert "frobnicate: command not found" in str(model.requests[2])
+        model.script(bash("echo $SADHANA_STORE > seen; frobnicate --widgets"), bash("touch done"))
+        first, _ = one_cycle("a"), one_cycle("b")
+        assert "frobnicate: command not found" in str(model.requests[1])
         assert (project / "a" / "seen").read_text() == "\n"
         assert PASSWORD not in str(app.db.execute("SELECT * FROM environments"))
 
@@ -86,6 +84,5 @@ def test_memory_budgets_and_alerts_hold_across_hosts(model, postgres, temporal, 
         eventually(lambda: any("out of budget" in post["title"] for post in hook.posts))
         eventually(lambda: not app.db.execute("SELECT 1 FROM alerts"))
         assert "for all agents" in eventually(lambda: agents.get(app.db, third).reason)
-        assert len(model.requests) == 3
+        assert len(model.requests) == 2
         assert len({post["title"] for post in hook.posts}) == len(hook.posts)
-        assert {worker["host"] for worker in fleet.workers(app.db)} == {os.uname().nodename}

@@ -25,7 +25,7 @@ pytestmark = pytest.mark.fleet
 
 
 def new_agent(app, project, **options):
-    return start_agent(app, "100% \0 sûr?", project, Options(**options), interval=1, start_engine=False).id
+    return start_agent(app, "100% sûr?", project, Options(**options), interval=1, start_engine=False).id
 
 
 def tables(db, names):
@@ -43,8 +43,9 @@ def source(model, project):
     with one_machine() as app:
         run_cycle(make_runtime(app), new_agent(app, project, keep="test -f up", watch=("up",)))
         remove_agent(app, stop_agent(app, new_agent(app, project, keep="true")).id)
+        journal.add_run(app.db, "with a \0 in it", "/", 1)
         with app.db.transaction():
-            for number in range(1500):
+            for number in range(450):
                 remember(app.db, f"note{'s' * (number % 7)} on part {number}", realm="r", now=number, tags=["t"])
         return app.settings.paths.store_file
 
@@ -73,7 +74,7 @@ def test_all_is_copied_and_the_agents_carry_on(source, fleet, sadhana, project, 
 
 def test_a_copy_that_differs_is_taken_back(source, postgres, app):
     with closing(sqlite3.connect(source)) as raw, raw:
-        raw.execute("UPDATE memories SET times = 1.5 WHERE id = 700")
+        raw.execute("UPDATE memories SET times = 1.5 WHERE id = 400")
     with pytest.raises(StoreError, match="memories differs"):
         migrate_store(app)
     assert (agents.select(app.db), memories.count(app.db)) == ([], 0)

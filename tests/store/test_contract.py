@@ -36,8 +36,24 @@ def db(connect):
 
 def add_agent(db, **columns):
     agents.add_environment(db, "env", {"PATH": "/bin"})
-    given = dict(kind="goal", goal="g", realm="r", cwd="/", environment="env", model="none", queue="", config={})
-    given |= dict(interval_seconds=0.5, max_turns=3, state="running", next_wake=NOW, created_at=NOW, updated_at=NOW)
+    given = {
+        "kind": "goal",
+        "goal": "g",
+        "realm": "r",
+        "cwd": "/",
+        "environment": "env",
+        "model": "none",
+        "queue": "",
+        "config": {},
+    }
+    given |= {
+        "interval_seconds": 0.5,
+        "max_turns": 3,
+        "state": "running",
+        "next_wake": NOW,
+        "created_at": NOW,
+        "updated_at": NOW,
+    }
     return agents.add(db, Options(keep="true", watch=("/tmp",)), **given | columns)
 
 

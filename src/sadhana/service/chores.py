@@ -25,7 +25,7 @@ def start(app: App, stop: threading.Event, queues: Sequence[str] = ("",), *, aut
     watcher = Watcher(app.db, partial(wake_agent, app), app.settings.paths.private, queues)
     repeat(stop, 1, partial(deliver, app.db, app.clock))
     repeat(stop, 0.5, partial(watcher.run, stop))
-    repeat(stop, 30, partial(drain_queue, app, stop.is_set))
+    repeat(stop, 600, partial(drain_queue, app, stop.is_set))
     repeat(stop, 3600, partial(tidy, app))
     if autonomous:
         repeat(stop, 30, partial(auto_dream, app, app.clock(), queues[0] or None))

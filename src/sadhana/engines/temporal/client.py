@@ -59,7 +59,7 @@ class Temporal:
                 self._client = self.wait(connecting)
             except RuntimeError as error:
                 raise TemporalError(
-                    f"Temporal at {settings.temporal} took no connection: {_gist(error)}. "
+                    f"Temporal at {settings.temporal} took no connection: {gist(error)}. "
                     "Check SADHANA_TEMPORAL, the API key and the settings fleet.tls*."
                 ) from error
         return self._client
@@ -97,7 +97,7 @@ class Temporal:
 
     def wait(self, call: Coroutine[Any, Any, T], timeout: timedelta | None = TIMEOUT) -> T:
         address = self._settings.temporal
-        limited = asyncio.wait_for(call, timeout.total_seconds() if timeout else None)
+        limited = asyncio.wait_for(call, timeout.total_seconds()) if timeout else call
         try:
             return asyncio.run_coroutine_threadsafe(limited, self._loop).result()
         except TimeoutError:
@@ -105,13 +105,24 @@ class Temporal:
             raise unreachable(address, "it does not answer") from None
         except RPCError as error:
             if way_out := _REFUSALS.get(error.status):
-                raise TemporalError(f"Temporal at {address} refuses: {_gist(error)}. {way_out}") from error
-            raise unreachable(address, _gist(error)) from error
+                raise TemporalError(f"Temporal at {address} refuses: {gist(error)}. {way_out}") from error
+            raise unreachable(address, gist(error)) from error
 
     def close(self) -> None:
+        self.wait(_cancel_the_rest(), timeout=None)
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+
+async def _cancel_the_rest() -> None:
+    """A worker that could not take its leave has tasks left, some of which must be told more than once."""
+    for _ in range(20):
+        if not (tasks := asyncio.all_tasks() - {asyncio.current_task()}):
+            return
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks, timeout=0.1)
 
 
 def _tls(settings: FleetSettings) -> TLSConfig | bool:
@@ -132,8 +143,8 @@ def _read_pem(settings: FleetSettings, name: str) -> bytes | None:
         raise UsageError(f"The file of fleet.{name} cannot be read: {error.strerror}. Give its full path.") from None
 
 
-def _gist(error: Exception) -> str:
+def gist(error: Exception) -> str:
     """The SDK wraps a cause in many layers of Rust's notation."""
     causes = re.findall(r'message: "([^"]+)"|(Invalid\w+\(\w+|AlertReceived\(\w+)', str(error))
-    gist = "".join(causes[-1]).replace("(", ": ") if causes else str(error)
-    return gist.partition("\n")[0].rstrip(".")[:200]
+    cause = "".join(causes[-1]).replace("(", ": ") if causes else str(error)
+    return cause.partition("\n")[0].rstrip(".")[:200]

@@ -14,12 +14,12 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from sadhana.agents.cycle import Runtime, run_cycle
 from sadhana.core.errors import StoreError
-from sadhana.engines.temporal.client import Temporal
+from sadhana.engines.temporal.client import Temporal, gist
 from sadhana.engines.temporal.workflow import ACTIVITY, AgentWorkflow
 
 HEARTBEAT_SECONDS = 1
 GRACE_SECONDS = 3
-STORE_RETRY_SECONDS = 3
+RETRY_SECONDS = 3
 CYCLES_AT_ONCE = 256
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class Cycles:
         return result.result()
 
     def _run(self, agent_id: int, given_up: threading.Event, result: Future[float | None]) -> None:
-        seconds: float | None = STORE_RETRY_SECONDS
+        seconds: float | None = RETRY_SECONDS
         try:
             wake = run_cycle(self._runtime, agent_id, lambda: self._stop.is_set() or given_up.is_set())
             seconds = None if wake is None else max(0, wake - self._runtime.clock()) / 1000
@@ -68,21 +68,29 @@ class Cycles:
 
 def work(temporal: Temporal, runtime: Runtime, queues: Sequence[str], stop: threading.Event) -> None:
     """Serve `queues` until `stop` is set. A command that outlasts the grace is adopted by the next worker."""
-    names = [temporal.name(queue) for queue in queues]
-    temporal.wait(_work(temporal.client, Cycles(runtime, stop), names, stop), timeout=None)
+    client, cycles = temporal.client, Cycles(runtime, stop)
+
+    async def serve_all() -> None:
+        await asyncio.gather(*(_serve(client, cycles, temporal.name(queue), stop) for queue in queues))
+
+    temporal.wait(serve_all(), timeout=None)
 
 
-async def _work(client: Client, cycles: Cycles, task_queues: Sequence[str], stop: threading.Event) -> None:
-    workers = [_worker(client, cycles, name) for name in task_queues]
-    running = [asyncio.create_task(worker.run()) for worker in workers]
-    while not (stop.is_set() or any(task.done() for task in running)):
-        await asyncio.sleep(0.1)
-    # The SDK takes its leave of Temporal, and would wait for ever if that is down.
-    leaving = [asyncio.create_task(worker.shutdown()) for worker in workers]
-    await asyncio.wait(leaving, timeout=2 * GRACE_SECONDS)
-    for task in running:
-        if task.done():
-            task.result()
+async def _serve(client: Client, cycles: Cycles, task_queue: str, stop: threading.Event) -> None:
+    """The SDK rides out an outage by itself, but gives up on a refusal, and on an outage at its very start."""
+    while not stop.is_set():
+        try:
+            worker = _worker(client, cycles, task_queue)
+            running = asyncio.create_task(worker.run())
+            while not (stop.is_set() or running.done()):
+                await asyncio.sleep(0.1)
+            if running.done():
+                running.result()
+            else:  # it takes its leave of Temporal, and would wait for ever if that is down
+                await asyncio.wait([asyncio.create_task(worker.shutdown())], timeout=2 * GRACE_SECONDS)
+        except RuntimeError as error:
+            log.error("Temporal hands out no cycles: %s. The worker tries again.", gist(error))
+            await asyncio.sleep(RETRY_SECONDS)
 
 
 def _worker(client: Client, cycles: Cycles, task_queue: str) -> Worker:
