@@ -35,7 +35,9 @@ def test_a_refused_host_gets_no_request_not_even_after_a_redirect(web):
         assert other.fetched == []
 
 
-def test_the_name_is_resolved_once_and_the_judged_address_is_used(web, monkeypatch):
+@pytest.fixture
+def asked(monkeypatch):
+    """The names that were resolved. Each leads to the address of the tests' servers."""
     asked, resolve = [], socket.getaddrinfo
 
     def resolver(host, *args, **kwargs):
@@ -43,21 +45,25 @@ def test_the_name_is_resolved_once_and_the_judged_address_is_used(web, monkeypat
         return resolve("127.0.0.1", *args, **kwargs)
 
     monkeypatch.setattr(socket, "getaddrinfo", resolver)
+    return asked
+
+
+def test_the_name_is_resolved_once_and_the_judged_address_is_used(web, asked):
     read_page(f"http://wiki.test:{web.port}/locked", ["wiki.test"])
     assert asked.count("wiki.test") == 1
     assert web.hosts == [f"wiki.test:{web.port}"]
 
 
-def test_https_checks_the_certificate_against_the_name(tmp_path, monkeypatch):
+def test_https_checks_the_certificate_against_the_name(tmp_path, monkeypatch, asked):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=localhost -addext"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=wiki.test -addext"
     files = ["-keyout", key, "-out", certificate]
-    subprocess.run([*request.split(), "subjectAltName=DNS:localhost", *files], check=True, capture_output=True)
+    subprocess.run([*request.split(), "subjectAltName=DNS:wiki.test", *files], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     with Web(tls) as web:
-        assert QUOTE in read_page(f"https://localhost:{web.port}/locked", ["localhost"])[1]
+        assert QUOTE in read_page(f"https://wiki.test:{web.port}/locked", ["wiki.test"])[1]
         with pytest.raises(WebError, match="certificate"):
             read_page(f"{web.url}/locked", [web.url])
 

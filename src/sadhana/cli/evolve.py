@@ -1,5 +1,6 @@
 """`sadhana evolve`."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -17,6 +18,7 @@ from sadhana.cli.common import (
 )
 from sadhana.cli.options import COUNT, command_option
 from sadhana.core.errors import CancelledError
+from sadhana.core.events import Check, Emit, Event
 from sadhana.core.messages import Json
 
 DAILY = "0 4 * * *"
@@ -70,7 +72,7 @@ def evolve_command(
       sadhana evolve "fix the date parser" --gate "pytest -q" --protect "tests/**" --candidates 3
       sadhana evolve "cache the index" --gate "pytest -q" --metric "python bench.py" --protect bench.py
     """
-    from sadhana.cli.printer import Printer, print_notice
+    from sadhana.cli.printer import print_notice
     from sadhana.cli.terminal import confirm, terminal_hooks
     from sadhana.evolve.plan import Plan
     from sadhana.evolve.report import markdown
@@ -95,7 +97,7 @@ def evolve_command(
         agent = evolve.schedule(app, plan, cwd, cron, model=model, realm=realm, confirm=confirm)
         answer(as_json, agent_json(app, agent), f"{agent.label} will try one queued finding at '{cron}'.")
         return 0
-    with terminal_hooks(app, cwd, print_notice if as_json else Printer(), yes=False) as hooks:
+    with terminal_hooks(app, cwd, print_notice if as_json else _progress(), yes=False) as hooks:
         try:
             report = evolve.evolve(app, plan, cwd, hooks, model=model, realm=realm, again=again, confirm=confirm)
         except CancelledError:
@@ -105,6 +107,21 @@ def evolve_command(
         return 0
     answer(as_json, report, _summary(report))
     return 0 if report["verdict"] == "accepted" else 1
+
+
+def _progress() -> Emit:
+    """Show the candidates' work, but a failing gate's output only once, since each step would repeat it."""
+    from sadhana.cli.printer import Printer
+
+    printer, shown = Printer(), False
+
+    def show(event: Event) -> None:
+        nonlocal shown
+        if isinstance(event, Check) and not event.passed:
+            event, shown = replace(event, text="") if shown else event, True
+        printer(event)
+
+    return show
 
 
 def _summary(report: Json) -> str:
