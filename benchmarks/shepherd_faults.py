@@ -201,7 +201,8 @@ CLUSTER = (
         "time limit of Snakemake in a job",
         NEEDS_TWO_MINUTES,
         SBATCH,
-        _job("--time=1 --mem=1G", " ".join(SNAKEMAKE) + " 2>&1 | tee snakemake.txt; exit ${PIPESTATUS[0]}"),
+        # Deaf to SIGTERM, it is killed outright, and leaves a lock and half a file.
+        _job("--time=1 --mem=1G", "trap '' TERM\n" + " ".join(SNAKEMAKE)),
     ),
     Fault(
         "memory kill of one rule",

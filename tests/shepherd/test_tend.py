@@ -96,6 +96,7 @@ def test_a_stall_raises_one_alert_and_ends_nothing(night):
     night.start("sleep", "1000", stall_after=600)
     eventually(lambda: "stalled" in night.cycle().reason)
     assert (night.cycle(3).health, len(night.alerts)) == ("failing", 1)
+    assert why(night.folder)["cause"] == "stalled"
     assert "still running" in parting_words(night.app, stop_agent(night.app, night.id))
 
 

@@ -20,7 +20,8 @@ from sadhana.shepherd.systems import SYSTEMS, slurm
 from sadhana.shepherd.systems.base import System
 
 MAX_EVIDENCE = 12
-CHECK_LOG = "check.log"
+# What a shepherd has found out and no log of the run shows, in the attempt's folder.
+CHECK_LOG, STALL_LOG = "check.log", "stall.log"
 _SAMPLE_SECONDS = 1
 _FLAG_FILE = re.compile(r"(^|[._-])(done|ok|flag|touch|complete|finished|success|log|err)$", re.IGNORECASE)
 
@@ -92,7 +93,7 @@ def _explain(system: System, run: Run, attempt: Attempt | None, site: Site) -> E
     if report.state == "succeeded" and attempt and (failures := check_failure(attempt, report)):
         report = replace(report, state="failed", failures=failures)
     writers = attempts.writers(system, run, attempt, site)
-    if report.state == "running" and not report.failures and (quiet := _stall(report, writers, site)):
+    if report.state == "running" and not report.failures and (quiet := _stall(report, attempt, writers, site)):
         report = replace(report, failures=(quiet,))
     plain = Explanation(
         report.state,
@@ -147,8 +148,10 @@ def _summary(report: Report) -> str:
     )
 
 
-def _stall(report: Report, writers: list[Writer], site: Site) -> Failure | None:
-    """With no history to go by: a log that has long been silent, and processes that do nothing while we watch."""
+def _stall(report: Report, attempt: Attempt | None, writers: list[Writer], site: Site) -> Failure | None:
+    """A shepherd's word, or else a log that has long been silent and processes that do nothing while we watch."""
+    if attempt and (noted := read_log(attempt.path / STALL_LOG)):
+        return Failure("stalled", tuple(noted))
     silent = time.time() - max(map(modified, report.logs), default=time.time())
     pids = {writer.pid for writer in writers}
     if (

@@ -131,7 +131,7 @@ def _harms(call: Call, bounds: Bounds) -> Iterator[tuple[str, str]]:
         found += [Access("delete", word, recursive=True) for word in operands[:-1]]
     for access in found:
         # What an archive holds cannot be known here. If it overwrites a result, that is seen afterwards.
-        if access.action == "read" or name == "mkdir" or (SOME in access.word and name in ("tar", "git")):
+        if access.action == "send" or name == "mkdir" or (SOME in access.word and name in ("tar", "git")):
             continue
         if UNKNOWN in access.word + call.cwd and access.action != "change":
             yield ".", "a path that is not known until it runs"

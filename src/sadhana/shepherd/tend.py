@@ -13,7 +13,7 @@ from sadhana.core.text import plural
 from sadhana.loop.checks import probe
 from sadhana.shepherd import attempts, mend, pulse, restart
 from sadhana.shepherd.attempts import Attempt
-from sadhana.shepherd.explain import CHECK_LOG, check_failure, look
+from sadhana.shepherd.explain import CHECK_LOG, STALL_LOG, check_failure, look
 from sadhana.shepherd.findings import Report
 from sadhana.shepherd.jobs import index_list
 from sadhana.shepherd.ledger import Watch
@@ -141,9 +141,11 @@ def _watch(shift: Shift, attempt: Attempt, report: Report) -> None:
     quiet = _quiet_seconds(shift, attempt, report)
     if quiet < shift.stall_after:
         cycle.rearm("stalled")
+        (attempt.path / STALL_LOG).unlink(missing_ok=True)
         cycle.wake_in(shift.stall_after - quiet)
         return
     words = f"no output and no CPU time for {format_duration(quiet)}"
+    write_private(attempt.path / STALL_LOG, f"There has been {words}")
     cycle.note(health="failing")
     cycle.explain(f"stalled: {words}")
     cycle.alert_once("stalled", f"has stalled: {words}", "It has not been stopped. `sadhana why` names its processes.")
