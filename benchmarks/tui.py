@@ -15,7 +15,7 @@ import tempfile
 import termios
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -41,23 +41,25 @@ class Screen:
     """A program on a pseudo-terminal."""
 
     def __init__(self, descriptor: int, process: psutil.Process) -> None:
-        self._descriptor, self._process = descriptor, process
+        self._descriptor, self.process = descriptor, process
+        self.drawn = b""
 
     def cpu_seconds(self) -> float:
-        return sum(self._process.cpu_times()[:4])
+        return sum(self.process.cpu_times()[:4])
 
     def wait_for(self, test: Test) -> str:
-        drawn, deadline = b"", time.monotonic() + 90
-        while not test(text := re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", drawn.decode(errors="replace"))):
+        self.drawn, deadline = b"", time.monotonic() + 90
+        while not test(text := re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", self.drawn.decode(errors="replace"))):
             if time.monotonic() > deadline or not select.select([self._descriptor], [], [], 90)[0]:
                 raise SystemExit(f"The screen never showed what was expected. It drew:\n{text[-2000:]}")
-            drawn += os.read(self._descriptor, 1 << 16)
+            self.drawn += os.read(self._descriptor, 1 << 16)
         return text
 
     def rest(self) -> None:
         end = time.monotonic() + PAUSE
-        while (left := end - time.monotonic()) > 0 and select.select([self._descriptor], [], [], left)[0]:
-            os.read(self._descriptor, 1 << 16)
+        with suppress(OSError):  # The program has ended.
+            while (left := end - time.monotonic()) > 0 and select.select([self._descriptor], [], [], left)[0]:
+                os.read(self._descriptor, 1 << 16)
 
     def answer_time(self, key: str, test: Test) -> float:
         """Seconds from the key until what it should draw has arrived."""

@@ -53,7 +53,7 @@ async def chat(app: App, model: ModelServer, shop: Path) -> None:
         "The discount was **subtracted** as a fraction. `total` now takes it as a percentage of the sum.",
     )
     session = Session(app, shop, check="python -B test_cart.py")
-    async with sitting_at(Terminal(app, ChatScreen(session)), (104, 28), lambda screen: screen.sandbox) as user:
+    async with sitting_at(Terminal(app, ChatScreen(session)), (104, 26), lambda screen: screen.sandbox) as user:
         await user.send("A 10% discount takes off only 10 cents. Fix it.")
         await user.sees("✓ verified")
         await user.settles()

@@ -50,7 +50,7 @@ async def test_the_first_is_selected_and_j_and_k_move(dashboard, three):
     async with dashboard() as user:
         await user.sees("Agent 1 (api)", "◇ A stale pid file", "sense ✗", "think ", "act   ✦", "learn ◆")
         await user.press("j")
-        await user.sees("Agent 2", "12/40", "aligning sample 7")
+        await user.sees("Agent 2", "░ 30%", "aligning sample 7")
         assert "stale" not in await user.settles()
         await user.press("G")
         await user.sees("Agent 3", "5 repairs failed")

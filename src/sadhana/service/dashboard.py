@@ -8,12 +8,13 @@ from sadhana.core.clock import parse_duration
 from sadhana.core.events import Emit
 from sadhana.core.messages import Json
 from sadhana.memory.records import memory_json
-from sadhana.service import approvals, daemon, memory, status
+from sadhana.service import approvals, daemon, engine, memory, status
 from sadhana.service.app import App
 from sadhana.service.start import start_agent
 from sadhana.store import journal
-from sadhana.store.agents import Options
-from sadhana.store.dashboard import entries_before
+from sadhana.store.agents import ACTIVE, Agent, Options
+from sadhana.store.dashboard import all_agents, entries_before
+from sadhana.store.database import Row
 from sadhana.store.journal import Entry
 
 MAX_ROWS = 500
@@ -27,12 +28,20 @@ class Overview:
     agents: list[Json]
     approvals: list[Json]
     unserved: int
+    stored: dict[int, tuple[Row, Agent]]
 
 
-def overview(app: App) -> Overview:
-    agents = status.list_agents(app)["sadhanas"]
-    engine = "fleet" if app.settings.fleet.store else "running" if daemon.daemon_status(app)["running"] else "stopped"
-    return Overview(engine, agents, approvals.pending_approvals(app), sum(not agent["served"] for agent in agents))
+def overview(app: App, earlier: Overview | None = None) -> Overview:
+    """What has not changed since `earlier` is taken from it, which keeps a refresh of many agents cheap."""
+    known, shown = (earlier.stored, earlier.agents) if earlier else ({}, [])
+    stored, served = all_agents(app.db, known), engine.served(app)
+    same = {one["id"]: one for one in shown if known[one["id"]] is stored.get(one["id"])}
+    agents = []
+    for _, agent in stored.values():
+        old, is_served = same.get(agent.id), agent.state not in ACTIVE or served(agent)
+        agents.append(old if old and old["served"] == is_served else status.agent_json(app, agent, served))
+    runs = "fleet" if app.settings.fleet.store else "running" if daemon.daemon_status(app)["running"] else "stopped"
+    return Overview(runs, agents, approvals.pending_approvals(app), sum(not one["served"] for one in agents), stored)
 
 
 def agent_log(app: App, agent_id: int, limit: int, after: int = 0) -> list[Entry]:

@@ -23,6 +23,7 @@ from sadhana.tui.theme import THEME
 T = TypeVar("T")
 
 PARTING_SECONDS = 5
+READING_SPEED = 15  # Characters a second.
 
 
 class Terminal(TextualApp[None]):
@@ -30,7 +31,7 @@ class Terminal(TextualApp[None]):
 
     CSS_PATH = "sadhana.tcss"
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]  # noqa: RUF012 - Textual's own declaration
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (120, "wide")]  # noqa: RUF012 - Textual's own declaration
 
     def __init__(self, core: App, main: Screen[None]) -> None:
         # Without this, NO_COLOR would give shades of grey, and not the terminal's own colours.
@@ -109,10 +110,10 @@ class Terminal(TextualApp[None]):
         raise CancelledError("Interrupted.")
 
     def tell(self, text: str) -> None:
-        self.notify(clean(text), markup=False, timeout=3)
+        self.notify(clean(text), markup=False, timeout=2 + len(text) / READING_SPEED)
 
     def complain(self, text: str) -> None:
-        self.notify(clean(text), severity="error", markup=False, timeout=10)
+        self.notify(clean(text), severity="error", markup=False, timeout=6 + len(text) / READING_SPEED)
 
     def action_press(self, key: str) -> None:
         """A click on a key's hint."""

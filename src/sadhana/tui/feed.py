@@ -111,7 +111,9 @@ class Feed(Widget):
 
     def render_line(self, y: int) -> Strip:
         places, width = self._places(), self.size.width - 1
-        strip = self._lines(places[y][0])[places[y][1]] if y < len(places) else Strip([])
+        if y >= len(places):
+            return Strip.blank(width + 1, self.rich_style)
+        strip = self._lines(places[y][0])[places[y][1]]
         if self.text_selection and (span := self.text_selection.get_span(y)):
             start, end = (strip.index_to_cell_position(n) if n >= 0 else strip.cell_length for n in span)
             chosen = strip.crop(start, end).apply_style(Style(reverse=True))

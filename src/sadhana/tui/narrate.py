@@ -43,7 +43,7 @@ def narrate(event: ev.Event) -> Iterator[Block]:
             yield Block(event.reason, BAD, "└", RULE)
         case ev.Check():
             mark, colour = HEALTH["ok" if event.passed else "failing"]
-            yield Block(_headline(event) + f": {one_line(event.command)}" * bool(event.command), colour, mark, gap=True)
+            yield Block(headline(event) + f": {one_line(event.command)}" * bool(event.command), colour, mark, gap=True)
             yield from _output("" if event.passed else event.text, MUTED, fold=4)
         case ev.Sense():
             mark, colour = HEALTH[event.health]
@@ -74,7 +74,7 @@ def note(text: str, level: str = "info", gap: bool = False) -> Block:
     return Block(text, colour, mark, gap=gap)
 
 
-def _headline(event: ev.Event) -> str:
+def headline(event: ev.Event) -> str:
     return describe(event).partition("\n")[0]
 
 

@@ -19,6 +19,7 @@ from sadhana.core.text import one_line
 from sadhana.tui.theme import ACCENT, MUTED, SELECTED
 
 MAX_CELL = 400
+HEADINGS = -1
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Table(Widget, can_focus=True):
         self.rows: Sequence[Json] = ()
         self.cursor = 0
         self._first = 0
+        self._drawn: dict[tuple[int, bool, int], Strip] = {}
 
     @property
     def current(self) -> Json | None:
@@ -66,7 +68,7 @@ class Table(Widget, can_focus=True):
         """`select` is the id of the row for the cursor."""
         before, resized = self._current_id(), len(rows) != len(self.rows)
         wanted = before if select is None else select
-        self.rows = rows
+        self.rows, self._drawn = rows, {}
         self._put_cursor(next((n for n, row in enumerate(rows) if row["id"] == wanted), self.cursor), before)
         self.refresh(layout=resized)
 
@@ -96,29 +98,29 @@ class Table(Widget, can_focus=True):
         return len(self.rows) + 1
 
     def render_line(self, y: int) -> Strip:
-        room = max(self.size.height - 1, 1)
+        width, height = self.size
+        room = max(height - 1, 1)
         self._first = clamp(min(self._first, max(len(self.rows) - room, 0)), self.cursor - room + 1, self.cursor)
-        index, style = self._first + y - 1, self.rich_style
-        columns = [column for column in self.columns if column.needs <= self.size.width < column.until]
-        if y == 0:
-            line = self._line(" ", columns, [Text(column.title, MUTED) for column in columns])
-        elif index < len(self.rows):
-            cells = [column.cell(self.rows[index]) for column in columns]
-            line = self._line("▌" if index == self.cursor else " ", columns, cells)
-            style += Style(bgcolor=SELECTED, bold=True) if index == self.cursor else None
-        else:
-            line = Text()
-        return Strip(line.render(self.app.console)).adjust_cell_length(self.size.width).apply_style(style)
+        index = self._first + y - 1 if y else HEADINGS
+        key = index, index == self.cursor, width
+        if key not in self._drawn:
+            self._drawn[key] = self._draw(*key)
+        return self._drawn[key]
 
-    def _line(self, mark: str, columns: Sequence[Column], cells: Sequence[Text | str]) -> Text:
-        spare = max(self.size.width - sum(column.width + 1 for column in columns) - 2, 4)
-        line = Text.assemble((mark, ACCENT), end="")
-        for column, cell in zip(columns, cells, strict=True):
-            text, width = cell if isinstance(cell, Text) else text_cell(cell), column.width or spare
-            text.truncate(width, overflow="ellipsis")
-            text.align("right" if column.right else "left", width)
-            line.append_text(text).append(" ")
-        return line
+    def _draw(self, index: int, is_current: bool, width: int) -> Strip:
+        if index >= len(self.rows):
+            return Strip.blank(width, self.rich_style)
+        columns = [column for column in self.columns if column.needs <= width < column.until]
+        spare = max(width - sum(column.width + 1 for column in columns) - 2, 4)
+        line = Text.assemble(("▌" if is_current else " ", ACCENT), end="")
+        for column in columns:
+            cell = Text(column.title, MUTED) if index == HEADINGS else column.cell(self.rows[index])
+            text = cell if isinstance(cell, Text) else text_cell(cell)
+            text.truncate(column.width or spare, overflow="ellipsis")
+            padding = " " * ((column.width or spare) - text.cell_len)
+            line.append(padding * column.right).append_text(text).append(padding * (not column.right) + " ")
+        style = self.rich_style + (Style(bgcolor=SELECTED, bold=True) if is_current else None)
+        return Strip(line.render(self.app.console)).adjust_cell_length(width).apply_style(style)
 
     def _current_id(self) -> Any:
         return self.current and self.current["id"]

@@ -45,7 +45,7 @@ KEYS = {
     "ctrl+q": "Quit",
 }
 MAX_SUGGESTIONS = 5
-_DIFF_STYLES = (("diff ", "bold"), ("+++", "bold"), ("---", "bold"), ("@@", MEMORY), ("+", GOOD), ("-", BAD))
+_DIFF_STYLES = (("+++", "bold"), ("---", "bold"), ("@@", MEMORY), ("+", GOOD), ("-", BAD))
 
 
 def read_command(text: str) -> tuple[str, str] | None:
@@ -86,7 +86,7 @@ def welcome() -> list[Block]:
 def diff_blocks(diff: str) -> Iterator[Block]:
     for line in diff.splitlines():
         style = next((style for start, style in _DIFF_STYLES if line.startswith(start)), "")
-        yield Block(line, style, kind="code", gap=line.startswith("diff "))
+        yield Block(line, style, kind="code", gap=line.startswith("--- "))
 
 
 def _usage(name: str) -> str:

@@ -13,7 +13,7 @@ from sadhana.core.text import one_line, plural
 from sadhana.store.journal import Entry
 from sadhana.tui.bars import local_time, meter
 from sadhana.tui.blocks import Block, facts, heading
-from sadhana.tui.narrate import HEALTH, narrate
+from sadhana.tui.narrate import HEALTH, headline, narrate, note
 from sadhana.tui.table import Column, text_cell
 from sadhana.tui.theme import ACCENT, BAD, GOOD, MEMORY, MUTED, WARN
 
@@ -53,7 +53,7 @@ def next_wake(agent: Json, now: int) -> Text:
     if agent["next_wake"] is None:
         return Text("-", MUTED)
     seconds = round((agent["next_wake"] - now) / 1000)
-    return Text(format_duration(seconds) if seconds > 0 else "due")
+    return Text(format_duration(seconds if seconds < 600 else round(seconds / 60) * 60) if seconds > 0 else "due")
 
 
 def label(agent: Json) -> str:
@@ -63,19 +63,27 @@ def label(agent: Json) -> str:
 class Facts(Static):
     """The selected agent in brief: above its log in a narrow terminal, and beside it in a wide one."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: list[Text] = []
+
     def show(self, agent: Json, recalled: Sequence[str], directory: str) -> None:
         lines = [text_cell(agent["reason"], _STATES[agent["state"]] if agent["state"] != "running" else WARN)]
+        wide = self.screen.has_class("wide")
         setup = {name: agent[name] for name in ("keep", "until", "sense") if agent[name]}
         setup |= {"wakes": _schedule(agent), "model": agent["model"], "in": directory}
-        parts = [Text.assemble((f"{name} ", MUTED), text_cell(text)) for name, text in setup.items()]
+        parts = [Text.assemble((f"{name} ".ljust(6 * wide), MUTED), text_cell(text)) for name, text in setup.items()]
         progress, memories = _progress(agent["progress"]), [text_cell(f"◇ {text}", MEMORY) for text in recalled]
-        if self.screen.has_class("wide"):
+        if wide:
             lines += parts
             lines += [Text.assemble("\n", progress[0]), *progress[1:]] if progress else []
             lines += [Text("\nRecalled", "bold"), *memories] if memories else []
         else:
             lines += [Text("  ").join(parts), Text(" ").join(progress[:2]), *memories[:2]]
-        self.update(Text("\n").join(filter(None, lines)))
+        lines = list(filter(None, lines))
+        if lines != self._shown:  # A new layout costs more than all the rest of a key press.
+            self.update(Text("\n").join(lines), layout=len(lines) != len(self._shown))
+            self._shown = lines
 
 
 def summary(agent: Json, now: int) -> list[Block]:
@@ -107,7 +115,8 @@ def log_blocks(entries: Sequence[Entry]) -> Iterator[Block]:
         if isinstance(event, ev.Prompt) and not event.steering:  # The goal is on screen already.
             continue
         stamp = f"{local_time(entry.created_at, '%H:%M:%S')} {_PHASES.get(event.type, ''):<6}"
-        for n, block in enumerate(narrate(event)):
+        call = [note(headline(event))] if isinstance(event, ev.Reply) else []
+        for n, block in enumerate([*call, *narrate(event)]):
             is_first = n == 0 and not isinstance(event, ev.Output | ev.ToolResult)
             yield replace(block, label=stamp if is_first else _NO_LABEL, gap=n == 0 and isinstance(event, ev.Sense))
 
@@ -136,6 +145,8 @@ def _schedule(agent: Json) -> str:
 def _progress(progress: Json) -> list[Text]:
     """A pipeline's bar, its own words on where it stands, and what was mended on the way."""
     done, total = progress.get("done") or 0, progress.get("total")
-    bar = Text.assemble(meter(done, total), f" {done}/{total}") if total else Text()
+    bar = Text.assemble(meter(done, total), f" {done / total:.0%}") if total else Text()
     fixed = (text_cell(f"fixed: {fix}", MUTED) for fix in progress.get("fixed", ()))
-    return list(filter(None, [bar, text_cell(progress.get("summary") or ""), *fixed]))
+    return list(
+        filter(None, [bar, text_cell(progress.get("summary") or f"{done} of {total} steps" * bool(total)), *fixed])
+    )

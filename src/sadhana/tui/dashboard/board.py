@@ -45,7 +45,7 @@ class Board(Screen[None]):
     def on_mount(self) -> None:
         self.call_later(self._draw)
         self.call_after_refresh(self.reload)
-        self.set_interval(REFRESH_SECONDS, lambda: self._loading or self.reload())
+        self.set_interval(REFRESH_SECONDS, lambda: None if self._loading else self.reload())
 
     def switch(self, view: View) -> None:
         self.view, self.rows, self.table.columns = view, None, view.columns
@@ -65,7 +65,7 @@ class Board(Screen[None]):
         view, query = self.view, self.search.value
 
         def load() -> tuple[Overview, list[Json]]:
-            found = overview(self.core)
+            found = overview(self.core, self.overview)
             return found, view.load(found, query)
 
         def loaded(found: tuple[Overview, list[Json]]) -> None:

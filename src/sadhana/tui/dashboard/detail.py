@@ -49,6 +49,8 @@ class Detail(Vertical):
         if agent["id"] != self._id_shown():
             self._row, self._oldest, self._newest, self._recalled = None, 0, 0, ()
             self.feed.show([])
+        if agent != self._agent:
+            self.border_title = Content(f" {one_line(label(agent))}: {one_line(agent['goal'], 200)} ")
         self._agent = agent
         self._draw_facts()
         self.catch_up()
@@ -99,7 +101,6 @@ class Detail(Vertical):
 
     def _draw_facts(self) -> None:
         if agent := self._agent:
-            self.border_title = Content(f" {one_line(label(agent))}: {one_line(agent['goal'], 200)} ")
             self.facts.show(agent, self._recalled, short_path(Path(agent["cwd"]), self._core.settings.paths.user_home))
 
     def _id_shown(self) -> int | None:
