@@ -83,9 +83,9 @@ class Hands:
             if refusal := self._refuse(Question(command, cwd, verdict, source), call_id):
                 return refusal
         self._take_snapshot()
-        intent = self._journal.record(Command(command, reason, call_id, source, os.urandom(6).hex()))
         execute = partial(self._shell.run, command, grant=verdict.writes, unconfined=verdict.unconfined)
         with self._as_part_of_the_attempt():
+            intent = self._journal.record(Command(command, reason, call_id, source, os.urandom(6).hex()))
             return self._finish(intent, execute)
 
     def begin_attempt(self) -> None:

@@ -96,6 +96,8 @@ class Shell:
         try:
             identity = Identity(**json.loads(self._file(step, "pid").read_bytes()))
         except (FileNotFoundError, ValueError):
+            private_dir(self.folder)
+            self._file(step, "pid").touch(0o600)  # A frozen worker that thaws now finds the step taken.
             return Execution(None, "")
         try:
             while (timed_out := bool(is_alive(identity))) and time.monotonic() < started + timeout:
