@@ -21,10 +21,9 @@ def measure(fault: Fault, kind: type[Watcher]) -> str:
         return "does not apply"
     with tempfile.TemporaryDirectory() as place, ModelServer() as model:
         outcome = play(fault, kind(Path(place), model.url))
-    claim = "reported success" if outcome.claimed else "reported failure"
-    words = ["right" if outcome.right else "WRONG" if outcome.claimed else "unfinished", claim]
-    words += [f"{len(outcome.runs)} job runs", *["TWO WRITERS"] * bool(outcome.overlaps)]
-    return ", ".join([*words, *[f"{len(model.requests)} model calls"] * (kind is Shepherd)])
+    verdict = "failed" if not outcome.claimed else "right" if outcome.right else "WRONG"
+    notes = ["TWO WRITERS"] * bool(outcome.overlaps) + [f"{len(model.requests)} model calls"] * (kind is Shepherd)
+    return f"{', '.join([verdict, *notes])} ({len(outcome.runs)})"
 
 
 def main() -> None:
