@@ -1,8 +1,8 @@
 """The store of a fleet: a Postgres database that behaves as the SQLite file does.
 
-Writers take turns on one advisory lock, so the same SQL is right on both. Postgres ends the session of a writer that
-falls silent while it holds the lock. Every commit waits for the disk, since an epoch that a failover lost could be
-given out twice.
+Writers take turns on one advisory lock, so the same SQL is right on both. Those that keep to one agent's row share it.
+Postgres ends the session of a writer that falls silent while it holds the lock. Every commit waits for the disk, since
+an epoch that a failover lost could be given out twice.
 """
 
 import re
@@ -28,8 +28,8 @@ _BEGIN = (
     f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{BUSY_SECONDS}s'; "
     f"SET LOCAL idle_in_transaction_session_timeout = '{SILENT_SECONDS}s'; "
     f"SET LOCAL tcp_user_timeout = '{SILENT_SECONDS}s'; "
-    "SELECT pg_advisory_xact_lock(hashtext('sadhana'), hashtext(current_schema()))"
 )
+_STORE = "hashtext('sadhana'), hashtext(current_schema())"
 # The URL may override these. Without them, a server that vanished is noticed only after many minutes.
 _DEFAULTS = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
 _URL = r"postgres(ql)?://([^@/]*@)?[^@]*"
@@ -58,13 +58,13 @@ class PostgresDatabase:
             return [dict(zip(names, map(_unescaped, row), strict=True)) for row in cursor] if names else []
 
     @contextmanager
-    def transaction(self, *, durable: bool = True) -> Iterator[None]:
+    def transaction(self, *, durable: bool = True, agent: int | None = None) -> Iterator[None]:
         with self._lock:
             if self._writer is not None:
                 yield
                 return
             try:
-                self._send(_BEGIN)
+                self._send(_BEGIN + _locks(agent))
                 self._writer = threading.get_ident()
                 yield
                 if self._send("COMMIT").statusmessage != "COMMIT":
@@ -93,8 +93,10 @@ class PostgresDatabase:
 
     def close(self) -> None:
         with self._lock:
-            for resource in filter(None, (self._connection, self._index)):
-                resource.close()
+            if self._connection:
+                self._connection.close()
+            if self._index:
+                self._index.close()
 
     def _send(self, sql: str, parameters: Sequence[Any] = ()) -> psycopg.Cursor[Any]:
         """Outside a transaction `sql` changes nothing, so it is sent again if the connection had been lost."""
@@ -134,6 +136,12 @@ def open_postgres(url: str, indexes: Path) -> PostgresDatabase:
         db.close()
         raise
     return db
+
+
+def _locks(agent: int | None) -> str:
+    if agent is None:
+        return f"SELECT pg_advisory_xact_lock({_STORE})"
+    return f"SELECT pg_advisory_xact_lock_shared({_STORE}); SELECT pg_advisory_xact_lock({agent:d})"
 
 
 def _read_url(url: str) -> dict[str, Any]:
