@@ -1,6 +1,6 @@
 """A fleet's cycles a second beside the daemon's, where their CPU time goes, and how long a takeover takes.
 
-scripts/test-fleet.sh --run python -m benchmarks.fleet [--agents 1000] [--workers 1 2 3] [--seconds 30] [--failovers 5]
+scripts/test-fleet.sh --run python -m benchmarks.fleet [--agents 1000] [--workers 1 2 3] [--seconds 20] [--failovers 5]
 """
 
 import argparse
@@ -56,7 +56,7 @@ def throughput(count, sizes, seconds):
 
 
 def store_alone(cycles=1000):
-    """A cycle with no job is all transactions. Writers take turns, so this bounds a fleet of any size."""
+    """A cycle with no job is all transactions. A worker has one connection, so this bounds its rate."""
     with ModelServer() as model, fresh_fleet(model) as (app, work, _, _):
         agent = start_agent(app, "nothing", work, Options(keep="true"), interval=1, start_engine=False)
         now, began = agent.next_wake, time.monotonic()
@@ -137,7 +137,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agents", type=int, default=1000, help="0 leaves the rates out")
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2, 3])
-    parser.add_argument("--seconds", type=int, default=30)
+    parser.add_argument("--seconds", type=int, default=20)
     parser.add_argument("--failovers", type=int, default=5, help="of each kind")
     arguments = parser.parse_args()
     if arguments.agents:

@@ -85,3 +85,12 @@ def test_the_index_is_kept_on_disk_for_each_store(postgres, settings, monkeypatc
     for one, word in ((settings, "heron"), (second, "walrus")):
         with closing(open_store(one)) as db:
             assert len(recall(db, word, realm="r", now=0, floor=False)) == 1
+
+
+def test_only_the_transactions_of_one_agent_wait_for_each_other(postgres, db, settings):
+    with closing(open_store(settings)) as other:
+        with db.transaction(agent=1), other.transaction(agent=2):
+            pass
+        for rival in (1, None):  # it gets its turn only by the end of the silent one's session
+            with pytest.raises(StoreError), db.transaction(agent=1), other.transaction(agent=rival):
+                pass
