@@ -231,6 +231,7 @@ def test_install_writes_a_unit_that_spares_what_agents_started(sadhana, home):
         (["x", "--notify", "pigeon://home"], 2, "Apprise"),
         (["x", "--name", "12"], 2, "not a number"),
         (["x", "--model", "none"], 2, "--keep"),
+        (["x", "--tool", "recal"], 2, "'recall'"),
         (["x", "--on", "gpu"], 2, "fleet"),
         (["x", "--model", "not-pulled"], 4, "ollama pull not-pulled"),
     ],

@@ -5,7 +5,7 @@ from sadhana.core.events import Command, Event, Refusal, ToolUse
 from sadhana.core.text import visible
 from sadhana.loop.task import Halt, Question
 from sadhana.shell.grants import granted
-from sadhana.store import approvals
+from sadhana.store import agents, approvals
 from sadhana.store.approvals import Approval
 
 
@@ -43,6 +43,7 @@ def decide(cycle: Cycle, question: Question) -> bool:
         )
         how = f"Run `sadhana approve {number}` or `sadhana deny {number}`."
         access = describe_access(question.command, verdict.writes, verdict.unconfined)
+        agents.change(db, cycle.agent.id, reason=_waiting_for(number))
         cycle.alert(
             "warning", f"needs approval {number}", f"{visible(question.command)}\n\n{verdict.reason} {access}\n{how}"
         )

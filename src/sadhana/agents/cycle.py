@@ -165,7 +165,7 @@ class Cycle:
     def close(self, finished: bool) -> int | None:
         """Store the cycle's end, and return the next wake. What a person set meanwhile stands."""
         now = self.now()
-        with self.db.transaction(durable=False):
+        with self.db.transaction(durable=False, agent=self.agent.id):
             self.fence()
             agent = agents.get(self.db, self.agent.id)
             self.note(cycle_ended_at=now, iterations=agent.iterations + finished)
@@ -195,7 +195,7 @@ def run_cycle(runtime: Runtime, agent_id: int, stopping: Callable[[], bool] = la
     Only a `StoreError` escapes. The agent is then still due, so the engine should wait before it calls again.
     """
     db, now = runtime.db, runtime.clock()
-    with db.transaction(durable=False):
+    with db.transaction(durable=False, agent=agent_id):
         row = agents.counters(db, agent_id)
         wake: int | None = row["next_wake"]
         if wake is None or wake > now:

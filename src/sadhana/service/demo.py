@@ -14,7 +14,7 @@ import psutil
 
 from sadhana.core.config import load_settings
 from sadhana.core.errors import ModelError, SadhanaError
-from sadhana.core.events import Emit, Event, Result, Sense
+from sadhana.core.events import Emit, Event, Notice, Result, Sense
 from sadhana.core.messages import Json
 from sadhana.models.choose import choose_model, prepare
 from sadhana.models.keys import with_keys
@@ -118,7 +118,7 @@ def _break_and_watch(folder: Path, events: Iterator[Event], emit: Emit) -> Resul
         emit(event)
     emit(event)
     if event.outcome == "verified":
-        next(later for later in events if isinstance(later, Sense))
+        emit(next(recovery for recovery in events if isinstance(recovery, Notice)))
     return event
 
 

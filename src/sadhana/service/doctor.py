@@ -14,6 +14,7 @@ from sadhana.service import engine
 from sadhana.service.app import App
 from sadhana.service.daemon import daemon_status
 from sadhana.service.fleet import is_fleet
+from sadhana.service.mcp_tools import check_tool_names
 from sadhana.service.policy import make_policy
 from sadhana.service.start import sandbox_warning
 from sadhana.shell.sandbox import make_sandbox
@@ -40,6 +41,7 @@ def examine(cwd: Path) -> list[Finding]:
     try:
         app = App()
         make_policy(app.settings, cwd)
+        check_tool_names(app.settings, ())
     except SadhanaError as error:
         return [Finding("settings", "problem", str(error), "Correct the file, then run this again.")]
     file = app.settings.paths.settings_file

@@ -13,10 +13,11 @@ class Database(Protocol):
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         """Run one statement and return its rows. Outside a transaction it commits by itself."""
 
-    def transaction(self, *, durable: bool = True) -> AbstractContextManager[None]:
+    def transaction(self, *, durable: bool = True, agent: int | None = None) -> AbstractContextManager[None]:
         """Commit the block's statements together, with no other writer between them. Blocks may nest.
 
         Without `durable`, a power cut may lose the commit, though never corrupt the store.
+        With `agent`, the block writes only that agent's row, and may run beside such blocks of other agents.
         """
 
     def close(self) -> None: ...

@@ -57,7 +57,7 @@ class SqliteDatabase:
                 raise self._explain(error) from error
 
     @contextmanager
-    def transaction(self, *, durable: bool = True) -> Iterator[None]:
+    def transaction(self, *, durable: bool = True, agent: int | None = None) -> Iterator[None]:
         with self._lock:
             if self._connection.in_transaction:
                 yield
