@@ -10,6 +10,7 @@ import pytest
 
 from sadhana.core.config import load_settings
 from sadhana.core.settings import Settings
+from sadhana.service.mcp_tools import check_tool_names
 from scripts import reference
 
 ROOT = Path(__file__).parents[1]
@@ -33,10 +34,10 @@ def test_an_example_runs(model, sadhana, project, language, code):
 
 
 @pytest.mark.parametrize(("language", "code"), fences("toml"))
-def test_example_settings_load(configure, language, code):
-    defaults = load_settings()
+def test_example_settings_load(configure, sadhana, language, code):
     configure(code)
-    assert load_settings() != defaults
+    check_tool_names(load_settings(), ())
+    assert "allow" in sadhana("policy", "explain", "ls").stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -26,7 +26,7 @@ def serve_stdio() -> None:
     """Returns when stdin has closed and every request has its answer."""
     try:
         anyio.run(_serve)
-    except* BrokenPipeError:
+    except* (BrokenPipeError, anyio.BrokenResourceError, anyio.ClosedResourceError):
         raise SadhanaError("The client stopped reading before it had every answer.") from None
 
 
