@@ -1,14 +1,18 @@
+import errno
 import json
+from dataclasses import replace
 
 import pytest
 
 from sadhana.agents.cycle import run_cycle
 from sadhana.core.clock import DAY_MS
 from sadhana.core.events import Command, Recall, Refusal
+from sadhana.core.settings import AlertSettings
 from sadhana.service.approvals import answer_approval, pending_approvals
 from sadhana.service.control import pause_agent, resume_agent, set_agent, stop_agent, wake_agent
 from sadhana.service.memory import add_memory, list_lessons, list_memories
 from sadhana.service.runtime import make_runtime
+from sadhana.store import journal
 from tests.support.model_server import bash, call, error, several
 from tests.support.waiting import eventually
 
@@ -197,6 +201,34 @@ def test_a_change_in_mid_cycle_comes_before_the_next_command_and_stands(bench, m
     assert agent.next_wake == (bench.now if state == "running" else None)
 
 
+def test_a_new_goal_does_not_launder_a_tampered_check(bench, model, project):
+    (project / "health.sh").write_text("exit 1")
+    bench.start(until="sh health.sh", protect=("health.sh",))
+    model.script(bash("echo true > health.sh"))
+    model.respond = lambda body: (set_agent(bench.app, bench.id, goal="other"), bash("ls"))[1]
+    assert bench.cycle(2).state == "paused"
+
+
+def test_broken_settings_are_reported_to_the_addresses_that_they_last_held(bench, configure):
+    bench.start("use password=hunter2hunter2", keep="true", notify=())
+    last_good = replace(bench.app.settings, alerts=AlertSettings(urls=("json://127.0.0.1:9/all",)))
+    configure("modle = 1")
+    run_cycle(replace(make_runtime(bench.app), settings=last_good), bench.id)
+    [alert] = bench.app.db.execute("SELECT body FROM alerts")
+    assert "modle" in alert["body"]
+    assert "hunter2" not in alert["body"]
+
+
+def test_a_snapshot_that_does_not_fit_pauses_its_agent(bench, model, monkeypatch):
+    def no_room(*args):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("sadhana.snapshots.history.take", no_room)
+    bench.start(keep=NOISY)
+    model.script(bash("touch up"))
+    assert bench.cycle().reason.startswith("a disk is full")
+
+
 def test_a_new_goal_starts_a_new_history(bench, model):
     bench.start("first goal", keep=NOISY)
     model.respond = lambda body: (set_agent(bench.app, bench.id, goal="second goal"), "Hm.")[1]
@@ -286,6 +318,20 @@ class TestApprovals:
         lock.touch()
         bench.cycle()
         assert lock.exists()
+
+    def test_pruning_spares_the_run_that_waits(self, bench, lock):
+        answer_approval(bench.app, 1, True)
+        journal.prune(bench.app.db, keep=1)
+        assert bench.cycle().health == "ok"
+
+    def test_an_answer_that_comes_at_once_is_no_failed_repair(self, bench, model, project, monkeypatch):
+        (file := project.parent / "app.lock").touch()
+        monkeypatch.setattr("sadhana.loop.learning.learn", lambda *args: answer_approval(bench.app, 1, True))
+        bench.start(keep=f"test ! -e {file}")
+        model.script(bash("cd .."), bash("rm app.lock"))
+        assert "failures" not in bench.cycle().scratch
+        monkeypatch.setattr("sadhana.loop.learning.learn", lambda *args: None)
+        assert (bench.cycle().health, len(model.requests)) == ("ok", 2)
 
     def test_recovery_withdraws_the_request(self, bench, lock):
         lock.unlink()

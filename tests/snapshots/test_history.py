@@ -191,14 +191,12 @@ def test_resumed_work_keeps_its_start_and_the_users_edits(work):
     assert [(work.dir / name).read_text() for name in "ab"] == ["0\n", "mine\n"]
 
 
-def test_unfinished_work_needs_force_or_a_rewind(work):
+def test_unfinished_work_needs_force(work):
     work.take()
     work.sh("touch a")
     with pytest.raises(SadhanaError, match="--force"):
         work.undo()
     assert work.undo(force=True).removed == ("a",)
-    work.sh("touch b")
-    assert history.rewind(work.root, "1").removed == ("b",)
 
 
 def test_a_damaged_copy_is_not_restored(work):

@@ -1,12 +1,14 @@
 """An agent's side of approvals: ask, wait without holding anything up, and use a yes once."""
 
 from sadhana.agents.cycle import Cycle
-from sadhana.core.events import Command, Event, Refusal, ToolUse
+from sadhana.core.events import Command, Event, Refusal, Result, ToolUse
 from sadhana.core.text import visible
 from sadhana.loop.task import Halt, Question
 from sadhana.shell.grants import granted
 from sadhana.store import agents, approvals
 from sadhana.store.approvals import Approval
+
+_WAITING = "waiting for approval"
 
 
 def is_waiting(cycle: Cycle) -> bool:
@@ -15,6 +17,11 @@ def is_waiting(cycle: Cycle) -> bool:
     if pending:
         cycle.explain(_waiting_for(pending[0].id))
     return bool(pending)
+
+
+def is_awaited(cycle: Cycle, result: Result) -> bool:
+    """Whether the repair stopped for an approval, even if the answer has come already."""
+    return is_waiting(cycle) or (result.outcome == "blocked" and result.reason.startswith(_WAITING))
 
 
 def decide(cycle: Cycle, question: Question) -> bool:
@@ -70,4 +77,4 @@ def describe_access(command: str, writes: tuple[str, ...], unconfined: bool) -> 
 
 
 def _waiting_for(number: int) -> str:
-    return f"waiting for approval {number}"
+    return f"{_WAITING} {number}"

@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -15,6 +15,7 @@ from sadhana.agents.schedule import next_wake
 from sadhana.core.clock import Clock
 from sadhana.core.errors import CancelledError, DiskFullError, NotFoundError, SadhanaError, StoreError
 from sadhana.core.events import Command, Event, Notice, Sense, ToolUse
+from sadhana.core.settings import Settings
 from sadhana.core.text import clean, clip
 from sadhana.loop.journal import masked
 from sadhana.loop.task import Kit, Tool
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 class Runtime:
     """What the cycles of one process share.
 
+    settings     and `mask` are the process's own, for an agent whose settings cannot be read
     job_for      the job of an agent's `kind`, which does the cycle's work
     tools_for    the tools that a repair gets besides the shell
     observe      an observation made in code, for an agent that watches Sadhana's own data
@@ -43,6 +45,8 @@ class Runtime:
 
     db: Database
     clock: Clock
+    settings: Settings
+    mask: Callable[[str], str]
     job_for: Callable[[str], Callable[["Cycle"], None]]
     kit_for: Callable[[Agent], Kit]
     tools_for: Callable[["Cycle"], AbstractContextManager[Sequence[Tool]]]
@@ -122,11 +126,14 @@ class Cycle:
         """Queue an alert for each address, in one commit with the state that says it was sent."""
         agent = self.agent
         title = clean(self._mask(f"{agent.label} {headline}"))
-        body = clean(self._mask(f"{clip(agent.goal, 300)}\nin {agent.cwd}\n\n{clip(details, 1500)}".strip()))
+        goal, details = clip(self._mask(agent.goal), 300), clip(self._mask(details), 1500)
+        body = clean(f"{goal}\nin {agent.cwd}\n\n{details}".strip())
         kit = self._kit_if_usable()
         with self.db.transaction():
             self.save(Notice(f"{title}.", "info" if kind == "success" else "warning"))
-            for url in dict.fromkeys((*agent.options.notify, *(kit.settings.alerts.urls if kit else ()))):
+            for url in dict.fromkeys(
+                (*agent.options.notify, *(kit.settings if kit else self.runtime.settings).alerts.urls)
+            ):
                 alerts.add(self.db, url, kind, title, body, self.now())
 
     def alert_once(self, key: str, headline: str, details: str = "") -> None:
@@ -179,14 +186,14 @@ class Cycle:
         return wake
 
     def _kit_if_usable(self) -> Kit | None:
-        """An agent whose folder or settings are broken must still be able to say so."""
+        """An agent whose settings are broken must still be able to say so."""
         try:
             return self.kit
         except SadhanaError:
             return None
 
     def _mask(self, text: str) -> str:
-        return kit.mask(text) if text and (kit := self._kit_if_usable()) else text
+        return text and (kit.mask if (kit := self._kit_if_usable()) else self.runtime.mask)(text)
 
 
 def run_cycle(runtime: Runtime, agent_id: int, stopping: Callable[[], bool] = lambda: False) -> int | None:
@@ -216,11 +223,15 @@ def _do_job(cycle: Cycle) -> bool:
         cycle.rearm("broken")
     except CancelledError:
         return False
-    except (StoreError, SupersededError):
-        raise
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise DiskFullError(f"A file cannot be written: {error}. Make room.") from error
+        if _is_other_disk_full(error):
+            with suppress(CancelledError):
+                cycle.end(
+                    "paused", f"a disk is full: {error}", f"Make room, then run `sadhana resume {cycle.agent.id}`."
+                )
+            return True
+        if isinstance(error, StoreError | SupersededError):
+            raise
         if not isinstance(error, SadhanaError) and "broken" not in cycle.scratch.get("told", []):
             log.exception("The cycle of agent %d failed.", cycle.agent.id)
         problem = str(error) or repr(error)
@@ -228,3 +239,9 @@ def _do_job(cycle: Cycle) -> bool:
         cycle.explain(problem)
         cycle.alert_once("broken", "cannot do its work", problem)
     return True
+
+
+def _is_other_disk_full(error: Exception) -> bool:
+    """Whether a file did not fit. That stops this agent, while a store that is full stops them all."""
+    cause = error.__cause__ if isinstance(error, DiskFullError) else error
+    return isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)

@@ -39,9 +39,9 @@ def pursue(cycle: Cycle) -> None:
     """Sense; then, only if there is something to do, think, act and learn."""
     options = cycle.agent.options
     recover(cycle)
-    _take_in_changes(cycle)
     if _protection_broken(cycle):
         return
+    _take_in_changes(cycle)
     seen = observe(cycle)
     has_check, health = bool(options.until or options.keep), seen.sense.health
     cycle.sensed(seen.sense, "" if has_check and health == "ok" else seen.fingerprint)
@@ -73,10 +73,10 @@ def _take_in_changes(cycle: Cycle) -> None:
         _drop(cycle, *_ATTEMPTS)
 
 
-def _protection_broken(cycle: Cycle, result: Result | None = None) -> bool:
+def _protection_broken(cycle: Cycle) -> bool:
     """A check means nothing once a repair has changed a protected file, so the agent pauses until it is resumed."""
-    globs, run_id = cycle.agent.options.protect, result.id if result else cycle.scratch.get("run")
-    if not (globs and run_id) or (result is None and (cycle.revised or approvals.is_waiting(cycle))):
+    globs, run_id = cycle.agent.options.protect, cycle.scratch.pop("ended_run", None) or cycle.scratch.get("run")
+    if not (globs and run_id):
         return False
     before = journal.get_run(cycle.db, run_id).baseline.get("protected")
     changed = [] if before is None else protect.violations(before, protect.digest(cycle.kit.workdir, globs))
@@ -109,10 +109,12 @@ def _mend(cycle: Cycle, seen: Observation) -> None:
     options = cycle.agent.options
     task = agent_task(cycle, until=options.until or options.keep, context=seen.sense.text if options.sense else "")
     result = repair(cycle, task, Hooks(tools=[replace(_report_tool(has_check=True), for_small_models=False)]))
+    if _protection_broken(cycle):
+        return
     if result.outcome == "verified":
         cycle.sensed(replace(seen.sense, text="", exit_code=0, health="ok", duration_ms=0))
         _holds(cycle, f"{result.reason.capitalize()}. The repair is task {result.id}." if result.steps else "")
-    elif not _protection_broken(cycle, result):
+    else:
         patient = cycle.kit.model is None or (result.reason == WAITING and bool(options.until))
         _fell_short(cycle, seen, result, counts=not patient)
 
@@ -149,7 +151,7 @@ def _watch_over(cycle: Cycle, seen: Observation) -> None:
     result = repair(
         cycle, agent_task(cycle, context=evidence + last_time), Hooks(tools=[_report_tool(has_check=False)])
     )
-    if _protection_broken(cycle, result):
+    if _protection_broken(cycle):
         return
     if result.reason == FINISHED:
         cycle.end("done", f"unverified: {FINISHED}, and there is no check", result.answer)
@@ -163,7 +165,7 @@ def _watch_over(cycle: Cycle, seen: Observation) -> None:
 
 def _fell_short(cycle: Cycle, seen: Observation, result: Result, counts: bool) -> None:
     agent, scratch = cycle.agent, cycle.scratch
-    if approvals.is_waiting(cycle):
+    if approvals.is_awaited(cycle, result):
         return
     if result.reason == BLOCKED:
         cycle.end("paused", f"blocked: {one_line(result.answer, 200)}", f"Then run `sadhana resume {agent.id}`.")
@@ -183,7 +185,7 @@ def _fell_short(cycle: Cycle, seen: Observation, result: Result, counts: bool) -
 
 def _file_gap(cycle: Cycle, seen: Observation) -> None:
     agent = cycle.agent
-    text = cycle.kit.mask(f"[gap] No repair worked for '{one_line(agent.goal)}': {one_line(seen.sense.text, 300)}")
+    text = f"[gap] No repair worked for '{one_line(cycle.kit.mask(agent.goal))}': {one_line(seen.sense.text, 300)}"
     tags, source = ("gap", "unresolved"), f"agent:{agent.id}"
     remember(cycle.db, text, realm=agent.realm, now=cycle.now(), kind="gap", tags=tags, source=source)
 

@@ -12,7 +12,6 @@ from sadhana.core.clock import DAY_MS
 from sadhana.core.errors import CancelledError
 from sadhana.core.events import Command, Event, Learn, Output, Result
 from sadhana.core.text import clip, one_line
-from sadhana.loop.hands import Hands
 from sadhana.loop.journal import Journal
 from sadhana.loop.solve import open_work, solve
 from sadhana.loop.task import Hooks, Task
@@ -32,6 +31,7 @@ def agent_task(cycle: Cycle, **changes: Any) -> Task:
         max_steps=agent.max_turns,
         max_errors=settings.task.max_errors,
         timeout=agent.options.timeout or settings.task.timeout,
+        check_timeout=agent.options.timeout,
         seconds=settings.agents.cycle_time,
     )
     return replace(task, **changes)
@@ -51,10 +51,7 @@ def recover(cycle: Cycle) -> None:
 def abandon(cycle: Cycle) -> None:
     """Close the open run and its requests, which are no longer wanted."""
     if is_interrupted(cycle):
-        hooks = Hooks(on_commit=cycle.fence)
-        run = Journal(cycle.kit, hooks, cycle.scratch.pop("run"))
-        run.change(outcome="stopped")
-        Hands(cycle.kit, agent_task(cycle), hooks, run).seal()
+        Journal(cycle.kit, Hooks(on_commit=cycle.fence), cycle.scratch.pop("run")).change(outcome="stopped")
     requests.close_all(cycle.db, cycle.agent.id)
     cycle.explain("")
 
@@ -62,7 +59,7 @@ def abandon(cycle: Cycle) -> None:
 def repair(cycle: Cycle, task: Task, hooks: Hooks | None = None) -> Result:
     """Work on `task`. Of `hooks`, `guard`, `verify`, `tools`, `first`, `cancelled` and `before_call` are used.
 
-    The outcome is `blocked` while an approval is awaited (see `approvals.is_waiting`) or a daily cap is reached.
+    The outcome is `blocked` while an approval is awaited (see `approvals.is_awaited`) or a daily cap is reached.
     Raises `CancelledError` if the cycle was interrupted.
     """
     hooks = hooks or Hooks()
@@ -72,8 +69,8 @@ def repair(cycle: Cycle, task: Task, hooks: Hooks | None = None) -> Result:
     cycle.note(last_result=clip(f"{result.outcome}: {result.answer or result.reason}", 2000), acted_at=cycle.now())
     if result.interrupted:
         raise CancelledError
-    if not approvals.is_waiting(cycle):
-        del cycle.scratch["run"]
+    if not approvals.is_awaited(cycle, result):
+        cycle.scratch["ended_run"] = cycle.scratch.pop("run")
     _warn(cycle, result)
     cycle.save()
     return result

@@ -11,7 +11,7 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sadhana.core.errors import SadhanaError
 from sadhana.core.paths import Paths, private_dir, write_private
@@ -80,8 +80,10 @@ def claim(paths: Paths, take_over: bool = False) -> Iterator[None]:
 
 def still_ours(paths: Paths) -> bool:
     """Show that this daemon lives. False if another has taken over, or the home is gone."""
-    found = find(paths)
-    if found is None or found.identity != identify(os.getpid()):
+    found, me = find(paths), identify(os.getpid())
+    if found is None or replace(found.identity, host=me.host) != me:
         return False
+    if found.identity != me:  # A laptop's name can change with its network.
+        write_private(paths.data / "daemon.json", json.dumps(vars(me)))
     (paths.data / "daemon.json").touch()
     return True

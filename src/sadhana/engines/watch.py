@@ -20,7 +20,7 @@ class Watcher:
     """One watch over all agents' paths.
 
     A change during a repair is the agent's own. One during a check may be a person's, so it earns one more cycle;
-    if the same path changes in another check, it is the check's own.
+    what changes in that cycle too, or in the very first, is the check's own.
     """
 
     def __init__(
@@ -58,11 +58,12 @@ class Watcher:
         during = {p for p, t in times.items() if agent.cycle_started_at - _CLOCK_SLACK_MS <= t <= agent.cycle_ended_at}
         own = self._own.setdefault(agent.id, set())
         unexplained = set() if agent.acted_at >= agent.cycle_started_at else during - own
-        if len(own) < _MAX_OWN_PATHS:
+        is_unprompted = agent.iterations <= 1 or self._followed_up.get(agent.id) == agent.epoch
+        if is_unprompted and len(own) < _MAX_OWN_PATHS:
             own |= unexplained
         if any(time > agent.cycle_ended_at for time in times.values()):
             return True
-        if unexplained and agent.iterations > 1 and self._followed_up.get(agent.id) != agent.epoch:
+        if unexplained and not is_unprompted:
             self._followed_up[agent.id] = agent.epoch + 1
             return True
         return False

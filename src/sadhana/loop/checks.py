@@ -39,12 +39,16 @@ def check_until(kit: Kit, task: Task, hooks: Hooks, journal: Journal) -> Check |
     """The check that is tried first and after each command, if the task has one."""
     if hooks.verify:
         return _judge(hooks.verify(), kit, task, journal)
-    return _judge(probe(kit, task.until, hooks.cancelled), kit, task, journal) if task.until else None
+    return (
+        _judge(probe(kit, task.until, hooks.cancelled, task.check_timeout), kit, task, journal) if task.until else None
+    )
 
 
 def check_claim(kit: Kit, task: Task, hooks: Hooks, journal: Journal) -> Check | None:
     """The check that is tried when the work claims to be finished, if the task has one."""
-    return _judge(probe(kit, task.check, hooks.cancelled), kit, task, journal) if task.check else None
+    return (
+        _judge(probe(kit, task.check, hooks.cancelled, task.check_timeout), kit, task, journal) if task.check else None
+    )
 
 
 def _judge(check: Check, kit: Kit, task: Task, journal: Journal) -> Check:

@@ -109,6 +109,8 @@ class Hands:
             self._finish(intent, self._shell.adopt)
         elif intent:
             self._journal.record(ToolResult(UNKNOWN, intent.call_id, is_error=True))
+        if self.snapshot:  # A person may have worked here since, so it stays unsealed: undoing it takes --force.
+            self._journal.change(baseline={**self._journal.run.baseline, "snapshot": ""})
 
     def seal(self) -> tuple[str, ...]:
         """Close the snapshot, and return the files that changed."""

@@ -57,7 +57,6 @@ def _begin(work: Work) -> Work:
     """Record a new task's prompt, or take the goal of the one that is continued."""
     kit, task, journal = work.kit, work.task, work.journal
     if task.goal:
-        work.hands.seal()
         journal.record(Prompt(task.goal, images=task.images))
     if task.goal or journal.run.baseline.get("globs") != list(task.protect):
         protected = {"globs": list(task.protect), "protected": protect.digest(kit.workdir, task.protect)}
@@ -98,7 +97,7 @@ def _explain(work: Work, halt: Halt) -> Halt:
     if changed := violations(work.kit, work.task, work.journal):
         return Halt("stopped", f"a protected file changed: {', '.join(changed)}", halt.answer)
     if command := work.hands.unapproved:
-        return Halt("blocked", f"{halt.reason}, and `{one_line(command)}` needs approval", halt.answer)
+        return Halt("blocked", f"{halt.reason}, and `{one_line(work.kit.mask(command))}` needs approval", halt.answer)
     return halt
 
 

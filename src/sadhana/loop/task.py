@@ -33,6 +33,7 @@ class Task:
     max_steps: int = 30
     max_errors: int = 4
     timeout: float = 60
+    check_timeout: float | None = None
     seconds: float | None = None
     images: tuple[Image, ...] = ()
     role: str = ""

@@ -92,7 +92,7 @@ def set_agent(
         changes["max_turns"] = check_count(max_turns, "max_turns")
     if not changes:
         raise UsageError("Nothing to set. Give --goal, --model, --interval or --max-turns.")
-    said = "Set " + ", ".join(f"{name} to {clip(str(value), 300)}" for name, value in changes.items())
+    said = "Set " + ", ".join(f"{name} to {clip(app.mask(str(value)), 300)}" for name, value in changes.items())
     interrupt = goal is not None or model is not None
     with _editing(app, key) as agent:
         _require_unended(agent)

@@ -23,6 +23,8 @@ def make_runtime(app: App) -> Runtime:
     return Runtime(
         app.db,
         app.clock,
+        app.settings,
+        app.mask,
         job_for=partial(_job_for, app),
         kit_for=_Kits(app),
         tools_for=partial(_tools_for, app),

@@ -84,7 +84,7 @@ def mend(shift: Shift, attempt: Attempt, remedy: Remedy) -> bool:
         else:
             task = _with_evidence(shift, task, failure)
         result = repair(cycle, task, hooks)
-        if _overstepped(shift, result, bounds) or approvals.is_waiting(cycle):
+        if _overstepped(shift, result, bounds) or approvals.is_awaited(cycle, result):
             return False
         abandon(cycle)
         watch.replaying = None

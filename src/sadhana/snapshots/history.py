@@ -20,7 +20,7 @@ from sadhana.snapshots.revert import Restored, revert
 from sadhana.snapshots.scan import scan
 from sadhana.snapshots.tree import UNLISTED, Entry, Tree, differences, names, notable, printable
 
-__all__ = ["Restored", "diff", "exists", "expire", "restore", "rewind", "seal", "take"]
+__all__ = ["Restored", "diff", "exists", "expire", "restore", "seal", "take"]
 
 MAX_DIFF_BYTES = 256 * 1024
 
@@ -93,14 +93,6 @@ def restore(root: Path, name: str, force: bool = False) -> Restored:
         now = _scan(root, snapshot)
         end = now if snapshot.end is None else snapshot.end
         return revert(root, snapshot.workdir, snapshot.start, end, now, None if force else snapshot.sealed)
-
-
-def rewind(root: Path, name: str) -> Restored:
-    """Go back to the start, in the middle of the work."""
-    with _using(root):
-        snapshot = _require(root, name)
-        now = _scan(root, snapshot)
-        return revert(root, snapshot.workdir, snapshot.start, now, now, None)
 
 
 def expire(root: Path, keep_seconds: float) -> None:

@@ -75,7 +75,7 @@ def agent_entries(db: Database, agent_id: int, limit: int, after: int = 0) -> li
 
 
 def prune(db: Database, keep: int) -> None:
-    """Keep each agent's newest `keep` events, and the whole of any run that they reach into."""
+    """Keep each agent's newest `keep` events, any run that they reach into, and its last, which may be open."""
     for row in db.execute(
         "SELECT agent_id FROM events WHERE agent_id IS NOT NULL GROUP BY 1 HAVING COUNT(*) > ?", [keep]
     ):
@@ -83,7 +83,8 @@ def prune(db: Database, keep: int) -> None:
         where = [row["agent_id"], db.execute(newest, [row["agent_id"], keep - 1])[0]["id"]]
         db.execute("DELETE FROM events WHERE agent_id = ? AND run_id IS NULL AND id < ?", where)
         last_event = "(SELECT MAX(id) FROM events WHERE run_id = runs.id)"
-        db.execute(f"DELETE FROM runs WHERE agent_id = ? AND outcome <> '' AND {last_event} < ?", where)
+        last_run = "(SELECT MAX(id) FROM runs AS own WHERE own.agent_id = runs.agent_id)"
+        db.execute(f"DELETE FROM runs WHERE agent_id = ? AND {last_event} < ? AND id < {last_run}", where)
 
 
 def add_snapshot(db: Database, run_id: int, name: str) -> None:
