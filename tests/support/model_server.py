@@ -141,7 +141,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         model = self.server.model
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        data = self.rfile.read(length := int(self.headers["Content-Length"]))
+        if len(data) < length:  # The client was killed in mid-request.
+            return
+        body = json.loads(data)
         if "/api/" in self.path and body["model"] not in model.pulled:
             self._send(Raw(json.dumps({"error": f"model '{body['model']}' not found"}), 404))
         elif self.path.endswith("/api/show"):
