@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sadhana.core import events as ev
 from sadhana.core.messages import Image, ToolCall
 from sadhana.loop.view import View
-from tests.support.model_server import bash, overflow
+from tests.support.model_server import bash, error, overflow
 
 ids = st.sampled_from(["a", "b", "c"])
 words = st.sampled_from(["", "one", "two\nlines"])
@@ -92,6 +92,12 @@ def test_a_servers_overflow_is_answered_with_a_shorter_history(model, run):
     assert len(retried) < len(refused) / 2
     assert "THE TASK" in retried
     assert "seq 901" in retried
+
+
+def test_a_server_whose_window_cannot_hold_the_reply_is_asked_for_a_shorter_one(model, run):
+    refusal = error(400, "This model's maximum context length is 8192 tokens.")
+    model.respond = lambda body: refusal if body["max_tokens"] > 7000 else "Fits."
+    assert run("THE TASK")[-1].answer == "Fits."
 
 
 def test_a_task_that_cannot_fit_ends_in_an_error(model, run):

@@ -43,6 +43,7 @@ def test_bad_ids(model_id):
         ("0.0.0.0:8000", "http://0.0.0.0:8000"),
         ("::1", "http://[::1]:11434"),
         ("[::1]:8000", "http://[::1]:8000"),
+        ("ollama.com", "https://ollama.com"),
         ("https://gpu1/ollama/", "https://gpu1/ollama"),
         ("http://gpu1:11434/v1", "http://gpu1:11434"),
     ],

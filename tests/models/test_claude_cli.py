@@ -61,7 +61,19 @@ def test_images_go_in_the_streaming_format(claude, ask):
     assert json.loads(seen()["stdin"])["message"]["content"][0]["source"]["data"] == PICTURE.base64
 
 
-@pytest.mark.parametrize("text", ['{"is_error": true, "result": "Not logged in"}', "Not logged in"])
+def test_a_verbose_cli_prints_a_list(claude, ask):
+    claude('[{"type": "system"}, {"type": "result", "result": "Seven."}]')
+    assert ask("claude-cli/haiku").text == "Seven."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"is_error": true, "result": "Not logged in"}',
+        '{"is_error": true, "subtype": "error_during_execution", "errors": ["Not logged in"]}',
+        "Not logged in",
+    ],
+)
 def test_a_failure_is_told(text, claude, ask):
     claude(text)
     with pytest.raises(ModelError, match="Not logged in"):

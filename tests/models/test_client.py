@@ -123,6 +123,12 @@ def test_an_overflow_is_told_apart(model_id, fault, model, ask):
         ask(model_id)
 
 
+@pytest.mark.parametrize("said", ["context deadline exceeded", "timeout exceeded: context canceled"])
+def test_a_go_servers_timeout_is_no_overflow(said, model, ask):
+    model.script(error(500, said), "Fine.")
+    assert ask("scripted").text == "Fine."
+
+
 def test_the_window_is_learned_from_an_overflow(model, ask, pool):
     model.script(error(400, "This model's maximum context length is 4096 tokens."))
     with pytest.raises(ContextOverflowError):
@@ -163,8 +169,11 @@ def test_threads_share_a_model(model, ask):
 
 
 @routes
-def test_a_server_without_tools_gets_a_schema(model_id, model, ask):
-    model.script(error(400, "scripted does not support tools"), bash("ls"), bash("pwd"))
+@pytest.mark.parametrize(
+    "said", ["x does not support tools", "Function tools with reasoning_effort are not supported for x"]
+)
+def test_a_server_without_tools_gets_a_schema(model_id, said, model, ask):
+    model.script(error(400, said), bash("ls"), bash("pwd"))
     assert commands(ask(model_id)) + commands(ask(model_id)) == ["ls", "pwd"]
     assert [("tools" in body, bool(body.keys() & {"format", "response_format"})) for body in model.requests] == [
         (True, False),

@@ -99,16 +99,8 @@ def show_command(model: str | None, as_json: bool) -> None:
 
 
 def _prepared(model: str, yes: bool) -> str:
-    import sys
-
-    from sadhana.core.events import Event, Notice
+    from sadhana.cli.printer import print_notice
+    from sadhana.cli.terminal import confirm
     from sadhana.service.models import prepare_model
 
-    def tell(event: Event) -> None:
-        if isinstance(event, Notice):
-            say(event.text, err=True)
-
-    def confirm(question: str) -> bool:
-        return yes or not sys.stdin.isatty() or click.confirm(question, default=True, err=True)
-
-    return prepare_model(open_app(), model, confirm=confirm, emit=tell)
+    return prepare_model(open_app(), model, confirm=lambda question: yes or confirm(question), emit=print_notice)

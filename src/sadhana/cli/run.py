@@ -38,11 +38,12 @@ def run_command(
     from sadhana.cli.printer import Printer, print_event_json
     from sadhana.cli.terminal import confirm, terminal_hooks
     from sadhana.service.inputs import load_image
-    from sadhana.service.tasks import TaskOptions, resume_task, run_task
+    from sadhana.service.tasks import TaskOptions, resume_task, run_directory, run_task
 
     if task is None and resume is None:
         raise click.UsageError("Say what to do: give a TASK in quotes, or --resume ID.")
-    cwd, app = workdir(), open_app()
+    app = open_app()
+    cwd = workdir() if resume is None else run_directory(app, resume)
     options = TaskOptions(**{name: value for name, value in given.items() if value})
     pictures = tuple(map(load_image, images))
     with terminal_hooks(app, cwd, print_event_json if as_json else Printer(), yes) as hooks:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NoReturn
 
 from sadhana.core.clock import format_duration
@@ -18,6 +19,8 @@ from sadhana.loop.prompt import brief, preamble
 from sadhana.loop.task import Halt, Hooks, Kit, Task
 from sadhana.loop.view import CHARACTERS_PER_TOKEN, View, estimate_tokens
 from sadhana.models.base import Model
+from sadhana.models.faults import NoVisionError
+from sadhana.models.images import without_images
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,8 @@ def run_loop(work: Work, model: Model) -> NoReturn:
     may_start_over = model.profile.small and work.has_until and task.shell
     if may_start_over and not journal.run.agent_id:  # An agent's folder is live: its pid files and logs must stay.
         work.hands.begin_attempt()
-    work.hands.output_limit = min(model.profile.context // 4, 16_000)
+    if view.messages()[-1].role == "assistant":  # A server would refuse such a history, or continue that very turn.
+        journal.record(Nudge("Go on with the task, or say how it stands."))
     errors = 0
     for _ in _turns(task):
         for text in work.hooks.steering():
@@ -50,6 +54,7 @@ def run_loop(work: Work, model: Model) -> NoReturn:
         if may_start_over and coach.is_spent(journal.of_task()):
             start_over(work, model)
         reply = think(work, model, view)
+        work.hands.output_limit = min(model.profile.context // 4, 16_000)
         if reply.unreadable:
             journal.record(Nudge(f"Your last reply could not be used: {reply.unreadable} Try again."))
             trouble = "the model's replies could not be read"
@@ -82,34 +87,34 @@ def think(work: Work, model: Model, view: View) -> Reply:
     specs = work.hands.specs(profile.small)
     fixed = estimate_tokens(opening) + sum(len(str(spec)) for spec in specs) // CHARACTERS_PER_TOKEN
     room = profile.context - profile.max_output - fixed
-    view.messages()
+    messages = view.messages()
     if view.tokens() > room * 0.9 and (compaction := view.compaction(room // 3)):
         work.journal.record(compaction)
+        messages = view.messages()
     while True:
         if hooks.cancelled():
             raise CancelledError
-        request = Request((*opening, *view.messages()), specs, must_call=work.has_until, temperature=temperature)
+        request = Request((*opening, *messages), specs, must_call=work.has_until, temperature=temperature)
         try:
             return ask(work, model, request, fixed + view.tokens())
-        except ContextOverflowError:
-            if not (compaction := view.compaction(view.tokens() // 3)):
+        except NoVisionError:
+            if work.task.images:  # Otherwise the image has had its error, and the user goes on without it.
                 raise
-            work.journal.record(compaction)
+            messages = without_images(model.id, messages, partial(_pass_on, work))
+        except ContextOverflowError:
+            if compaction := view.compaction(view.tokens() // 3):
+                work.journal.record(compaction)
+            elif model.profile == profile:  # Otherwise the server has named its window, and a shorter reply may fit.
+                raise
+            messages, profile = view.messages(), model.profile
 
 
 def ask(work: Work, model: Model, request: Request, estimate: int) -> Reply:
     """Call the model within the budget. The reply is returned as it came, since the journal's copy is masked."""
     hooks, reply = work.hooks, None
-
-    def pass_on(event: Event) -> None:
-        if isinstance(event, Delta):
-            hooks.emit(event)
-        else:
-            work.journal.record(event)
-
     hooks.before_call(estimate)
     try:
-        reply = model.complete(request, pass_on, hooks.cancelled)
+        reply = model.complete(request, partial(_pass_on, work), hooks.cancelled)
     finally:
         hooks.after_call(reply)
     work.journal.record(reply)
@@ -149,6 +154,13 @@ def settle_claim(work: Work, answer: str) -> None:
     if check.passed:
         raise Halt("verified", "the check passes", answer)
     work.journal.record(Nudge("The task is not finished until the check passes. Go on."))
+
+
+def _pass_on(work: Work, event: Event) -> None:
+    if isinstance(event, Delta):
+        work.hooks.emit(event)
+    else:
+        work.journal.record(event)
 
 
 def _turns(task: Task) -> Iterator[int]:

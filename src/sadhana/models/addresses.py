@@ -13,6 +13,8 @@ _PRIVATE_SUFFIXES = (".localhost", ".local", ".localdomain", ".internal", ".lan"
 def ollama_url(env: Mapping[str, str]) -> str:
     """Like Ollama, this takes `host`, `:port`, a bare IPv6 address, or a URL, whose port is then its scheme's."""
     variable, value = _first(env, "OLLAMA_API_BASE", "OLLAMA_HOST")
+    if value == "ollama.com":
+        return "https://ollama.com"
     scheme, _, rest = value.rpartition("://")
     host, slash, path = rest.partition("/")
     if host.count(":") > 1 and "[" not in host and "@" not in host:

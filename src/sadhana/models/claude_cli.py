@@ -109,11 +109,13 @@ def _result(output: tuple[bytes, bytes]) -> Json:
     for candidate in (stdout.strip().rpartition(b"\n")[2], stdout):
         with suppress(ValueError):
             result = json.loads(candidate)
+    if isinstance(result, list) and result:  # With its own setting `verbose`, the CLI prints every message.
+        result = result[-1]
     if not isinstance(result, dict):
         said = one_line((stderr or stdout).decode(errors="replace"), 300)
         raise ModelError(f"The Claude CLI failed: {said or 'it printed nothing'}. Check that `claude -p hi` works.")
     if result.get("is_error"):
-        said = str(result.get("result") or result.get("subtype"))
+        said = str(result.get("result") or " ".join(result.get("errors") or ()) or result.get("subtype"))
         if (status := result.get("api_error_status")) not in (None, 401, 403) or "too long" in said:
             raise classify("The Claude CLI", status or 400, said)
         raise ModelError(f"The Claude CLI failed: {one_line(said, 300)}. Run `claude` and check that it is signed in.")

@@ -14,7 +14,15 @@ from sadhana.core.events import Emit, Notice, Reply
 from sadhana.core.messages import Json, Request, ToolCall
 from sadhana.models.base import CHARACTERS_PER_TOKEN, POLL_SECONDS, Cancelled, Completion, Route
 from sadhana.models.calls import UnreadableError, check_call
-from sadhana.models.faults import NO_TOOLS, NO_VISION, RejectedError, TransientError, UnreachableError, WindowError
+from sadhana.models.faults import (
+    NO_TOOLS,
+    NO_VISION,
+    NoVisionError,
+    RejectedError,
+    TransientError,
+    UnreachableError,
+    WindowError,
+)
 from sadhana.models.ids import split_id
 from sadhana.models.images import without_images
 from sadhana.models.prices import ASSUMED_PRICES, assumed_cost, known_cost
@@ -94,7 +102,9 @@ class Client:
 
     def _attempt(self, request: Request, emit: Emit, cancelled: Cancelled) -> Completion:
         self._describe()
-        profile = self.profile
+        profile, last = self.profile, request.messages[-1]
+        if last.images and last.role == "user" and not profile.vision:
+            raise NoVisionError(f"{self.id} cannot see images. Choose a model with vision, or leave the image out.")
         request = replace(
             request,
             messages=request.messages if profile.vision else without_images(self.id, request.messages, emit),

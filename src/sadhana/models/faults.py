@@ -13,11 +13,16 @@ from sadhana.core.text import one_line
 _OVERFLOW = re.compile(
     r"exceed_context_size|context.length.exceeded|ContextWindowExceeded|(?:prompt|input) is too long"
     r"|maximum (?:context|prompt|model) length|too many (?:input )?tokens(?! per)|reduce the length"
-    r"|(?:exceed|longer than|greater than|overflow).{0,60}context|context.{0,30}(?:exceeded|overflow)",
+    # "context deadline exceeded" and "context canceled" are Go's words for a timeout.
+    r"|(?:exceed|longer than|greater than|overflow).{0,60}context(?! deadline| cancel)"
+    r"|context(?! deadline| cancel).{0,30}(?:exceeded|overflow)",
     re.IGNORECASE,
 )
 _WINDOW = re.compile(r"(?:n_ctx\W+|maximum context length is |context size \()(\d{4,8})")
-NO_TOOLS = re.compile(r"(?i)not support (?:tool|function)|tools param requires|tool choice.? requires|support tool use")
+NO_TOOLS = re.compile(
+    r"(?i)not support (?:tool|function)|tools param requires|tool choice.? requires|support tool use"
+    r"|function tools.{0,40}not supported"
+)
 NO_VISION = re.compile(r"(?i)(?:image|vision).{0,40}(?:not|only) supported|not (?:support|a) (?:image|vision|multi)")
 
 
@@ -52,8 +57,6 @@ class WindowError(ContextOverflowError):
 
 class NoVisionError(ModelError):
     """The user gave an image to a model that cannot see."""
-
-    exit_code = 2
 
 
 def classify(server: str, status: int, body: str, retry_after: str | None = None) -> ModelError:

@@ -7,7 +7,6 @@ from operator import attrgetter
 
 from sadhana.core.events import Emit, Notice
 from sadhana.core.messages import Message
-from sadhana.models.faults import NoVisionError
 
 
 def lift_images(messages: Sequence[Message]) -> Iterable[Message]:
@@ -27,10 +26,8 @@ def _lifted(messages: Sequence[Message]) -> Iterator[Message]:
 
 
 def without_images(model_id: str, messages: Sequence[Message], emit: Emit) -> tuple[Message, ...]:
-    """Refuse an image that the user has just given. For any other, tell the model and the user that it is left out."""
+    """The model is told of each image that is left out, and the user of the newest."""
     newest = takewhile(lambda message: message.role != "assistant", reversed(messages))
-    if messages[-1].images and messages[-1].role == "user":
-        raise NoVisionError(f"{model_id} cannot see images. Choose a model with vision, or leave the image out.")
     if any(message.images for message in newest):
         emit(Notice(f"{model_id} cannot see images, so one was not shown to it.", "warning"))
     note = "\n[An image is left out here, because you cannot see images.]"

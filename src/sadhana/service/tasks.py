@@ -53,6 +53,10 @@ def new_run(app: App, cwd: Path, title: str) -> int:
     return journal.add_run(app.db, one_line(app.mask(title)), str(check_directory(cwd)), app.clock())
 
 
+def run_directory(app: App, run_id: int) -> Path:
+    return check_directory(Path(_own_run(app, run_id).cwd))
+
+
 def run_task(
     app: App,
     goal: str,
@@ -73,7 +77,7 @@ def run_task(
         options = _inherit(run, options)
     else:
         goal = check_text(goal, "task")
-    cwd = check_directory(where if isinstance(where, Path) else Path(journal.get_run(app.db, where).cwd))
+    cwd = check_directory(where) if isinstance(where, Path) else run_directory(app, where)
     options = replace(options, model=choose_model(app.settings, options.model))
     task = replace(_task(app, goal, cwd, options), images=images)
     check_tool_names(app.settings, options.tools)
@@ -98,7 +102,9 @@ def resume_task(
 ) -> Result:
     """`text` steers a task that is unfinished. After a finished one, it is the next task."""
     run = _own_run(app, run_id)
-    if (text or images) and run.task and run.outcome not in FINISHED:
+    text = text and check_text(text, "task")
+    is_next_task = bool(text) and run.outcome in FINISHED
+    if (text or images) and run.task and not is_next_task:
         journal.append(app.db, Prompt(app.mask(text), steering=True, images=images), app.clock(), run_id=run_id)
         text = ""
     return run_task(app, text, run_id, options, hooks, images=images, confirm=confirm)
@@ -106,7 +112,7 @@ def resume_task(
 
 def run_by_hand(app: App, run_id: int, command: str, options: TaskOptions, hooks: Hooks) -> Output | Refusal:
     """Run what the user typed in the run's shell, where the model will see it."""
-    cwd = check_directory(Path(_own_run(app, run_id).cwd))
+    cwd = run_directory(app, run_id)
     kit = _kit(app, cwd, options, hooks, lambda question: False)
     with _owning(app, run_id):
         hands = open_work(kit, _task(app, "", cwd, options), hooks, run_id).hands
