@@ -61,6 +61,11 @@ def test_an_allow_rule_lifts_only_what_it_matches(rule, lifted, still_asked):
         ("curl", "bash -c 'x=$(/usr/bin/curl a)'", "echo curl"),
         ("pip install -U", "python3 -m pip install a -U", "pip install a"),
         ("write:data/raw", "cd data; echo > raw/a", "cat data/raw/a"),
+        ("write:data/raw", "rm -r data", "rm -r data/clean build"),
+        ("write:data/raw", "rm data/*/a.csv", "rm data/*.csv"),
+        ("write:data/raw", "mv data/raw old", "mv notes.txt data"),
+        ("write:data/raw", "chmod -R u-w .", "chmod u+w data"),
+        ("delete:data/raw", "rsync -a --delete new/ data/", "mv data/raw old"),
         ("delete:*.bam", "rm out/a.bam", "touch out/a.bam"),
         ("read:.env", "cat .env", "cat .envrc"),
         ("exact:make all", "make all", "make all test"),
@@ -71,6 +76,12 @@ def test_users_add_asks_and_denies(rule, stopped, passed):
     assert verdict(passed, deny=(rule,)) == "allow"
     assert verdict(stopped, ask=(rule,), allow=(rule,)) == "allow"
     assert verdict(stopped, deny=(rule,), allow=(rule,)) == "deny"
+
+
+def test_an_allowed_path_wins_within_one_that_asks():
+    rules = {"ask": ("write:data",), "allow": ("write:data/tmp",)}
+    commands = ("touch data/tmp/a", "touch data/tmp/a data/b", "rm -r data")
+    assert [verdict(command, **rules) for command in commands] == ["allow", "ask", "ask"]
 
 
 def test_a_built_in_ask_can_be_made_a_deny():

@@ -10,12 +10,15 @@ from sadhana.policy.calls import SOME, Call, program
 from sadhana.policy.options import Arguments, split_arguments
 from sadhana.policy.outputs import found_by
 
-Action = Literal["send", "create", "append", "write", "erase", "change", "delete"]
+Action = Literal["send", "create", "append", "write", "erase", "change", "move", "delete"]
 
 
 @dataclass(frozen=True)
 class Access:
-    """`create` harms nothing that exists, `erase` destroys content in place, and `change` is of the mode or owner."""
+    """`create` harms nothing that exists, `erase` destroys content in place, and `change` is of the mode or owner.
+
+    `move` stays within the current folder and so loses nothing. Only users' rules look at it.
+    """
 
     action: Action
     word: str
@@ -142,7 +145,8 @@ def _transfers(name: str, words: Sequence[str]) -> Iterator[Access]:
     folder = arguments.value("--target-directory" if name in valued else "-t --target-directory")
     *sources, target = [*arguments.operands, folder] if folder else arguments.operands or ["."]
     if name == "mv" or arguments.has("--remove-source-files"):
-        yield from (Access("delete", word, recursive=True) for word in sources if _is_outward(word, target, name))
+        for word in sources:
+            yield Access("delete" if _is_outward(word, target, name) else "move", word, recursive=True)
     if (not sources and not arguments.has("-d")) or (name in valued and re.match(r"[^/]+:", target)):
         return
     if any(option.startswith("--del") for option, _ in arguments.options):
@@ -154,7 +158,6 @@ def _transfers(name: str, words: Sequence[str]) -> Iterator[Access]:
 
 
 def _is_outward(source: str, target: str, name: str) -> bool:
-    """Moving things about within the current folder loses nothing."""
     paths = (source, target)
     return name != "mv" or ".git" in source.split("/") or any(path.startswith(("/", "..")) for path in paths)
 

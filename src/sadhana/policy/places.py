@@ -62,7 +62,7 @@ def _settled(folder: Path) -> str:
 
 def path_findings(call: Call, places: Places) -> Iterator[Finding]:
     for access in accesses(call):
-        if access.word and (finding := _judge_access(access, call, places)):
+        if access.word and access.action != "move" and (finding := _judge_access(access, call, places)):
             yield finding
     for word in dict.fromkeys(mentions(call)):
         if word and not word.startswith("-") and (finding := _judge_mention(word, call, places)):
@@ -246,6 +246,18 @@ def _fixed_part(path: str) -> str:
 
 def covers(pattern: str, path: str, variables: Mapping[str, str]) -> bool:
     """Whether a user's path or glob names `path`, or a folder above it."""
-    pattern = absolute(re.sub(r"^(?:~|\$HOME)(?=/|$)", lambda _: variables["HOME"], pattern), variables["PWD"])
-    forms = (posixpath.normpath(pattern), _real(pattern))
+    forms = _forms(pattern, variables)
     return any(_within(path, form) or fnmatchcase(path, form) or fnmatchcase(path, f"{form}/*") for form in forms)
+
+
+def reaches(path: str, recursive: bool, pattern: str, variables: Mapping[str, str]) -> bool:
+    """Whether an access to `path` touches a user's path: directly, through a glob, or from a folder above it."""
+    depth = path.rstrip("/").count("/") + 1 if recursive else None
+    folders = ("/".join(form.split("/")[:depth]) for form in _forms(pattern, variables))
+    return covers(pattern, path, variables) or any(_may_be_within(path, folder) for folder in folders)
+
+
+def _forms(pattern: str, variables: Mapping[str, str]) -> tuple[str, str]:
+    """A user's path made absolute, as it is written and free of links."""
+    pattern = absolute(re.sub(r"^(?:~|\$HOME)(?=/|$)", lambda _: variables["HOME"], pattern), variables["PWD"])
+    return posixpath.normpath(pattern), _real(pattern)

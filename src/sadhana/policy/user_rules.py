@@ -11,7 +11,7 @@ from sadhana.policy.access import accesses, mentions
 from sadhana.policy.calls import UNKNOWN, Argv, Call, absolute, program
 from sadhana.policy.finding import Finding
 from sadhana.policy.patterns import matches
-from sadhana.policy.places import covers
+from sadhana.policy.places import covers, reaches
 from sadhana.policy.rules import rule_names
 from sadhana.policy.verdict import Level
 
@@ -50,16 +50,14 @@ def user_findings(
     """What an ask or deny rule stops. Its words are matched loosely, so that `git push` finds `git -C x push`."""
     rule = rule.strip()
     words = _words(rule, variables)
-    stopped = [finding.call for finding in found if finding.rule == rule]
+    stopped = [(finding.call, finding.path) for finding in found if finding.rule == rule]
     for call in calls:
         if rule.startswith(_PATH_RULES):
-            kind, _, pattern = rule.partition(":")
-            hit = any(covers(pattern.strip(), path, variables) for path in _paths(kind, call))
-        else:
-            hit = bool(words) and (_starts_with(call.argv, words) or matches(words, call.argv))
-        stopped += [call] * hit
+            stopped += [(call, path) for path in _paths_touched(rule, call, variables)]
+        elif words and (_starts_with(call.argv, words) or matches(words, call.argv)):
+            stopped.append((call, ""))
     said = "denies it" if level == "deny" else "asks first"
-    yield from (Finding(level, rule, f"Your rule '{rule}' {said}.", call) for call in stopped)
+    yield from (Finding(level, rule, f"Your rule '{rule}' {said}.", call, path) for call, path in stopped)
 
 
 def _problem(rule: str) -> str:
@@ -103,7 +101,13 @@ def _starts_with(argv: Argv, words: Sequence[str]) -> bool:
     )
 
 
-def _paths(kind: str, call: Call) -> list[str]:
-    changes = (access for access in accesses(call) if access.action != "send")
-    touched = [access.word for access in changes if kind == "write" or access.action == "delete"]
-    return [posixpath.normpath(absolute(word, call.cwd)) for word in (mentions(call) if kind == "read" else touched)]
+def _paths_touched(rule: str, call: Call, variables: Mapping[str, str]) -> list[str]:
+    """The paths of `call` that a `read:`, `write:` or `delete:` rule is about."""
+    kind, _, pattern = rule.partition(":")
+    if kind == "read":
+        words = [(word, False) for word in mentions(call)]
+    else:
+        changes = (access for access in accesses(call) if access.action != "send")
+        words = [(each.word, each.recursive) for each in changes if kind == "write" or each.action == "delete"]
+    paths = ((posixpath.normpath(absolute(word, call.cwd)), recursive) for word, recursive in words if word)
+    return [path for path, recursive in paths if reaches(path, recursive, pattern.strip(), variables)]
