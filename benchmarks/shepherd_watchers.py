@@ -92,7 +92,9 @@ class Shepherd(Watcher):
         command = [sys.executable, "-m", "sadhana", *arguments]
         done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)
         if done.returncode:
-            raise RuntimeError(f"sadhana {arguments[0]} exited {done.returncode}: {done.stderr}")
+            logs = (*self.home.glob("daemon.log"), *self.home.glob("pipelines/*/*/*/keeper.log"))
+            said = (done.stdout, done.stderr, *(f"{log}:\n{log.read_text(errors='replace')}" for log in logs))
+            raise RuntimeError("\n".join((f"`sadhana {shlex.join(arguments)}` exited {done.returncode}", *said)))
         return done.stdout
 
     @property

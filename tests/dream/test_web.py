@@ -26,6 +26,25 @@ def test_a_page_gives_its_main_text_without_its_menu(web):
     assert "newsletter" not in text
 
 
+@pytest.mark.parametrize(
+    ("kind", "encoding"),
+    [
+        ("text/html; charset=utf-8", "utf-8"),
+        ("text/plain; charset=windows-1252", "cp1252"),
+        ("text/plain; charset=nonsense", "utf-8"),
+    ],
+)
+def test_a_page_is_read_in_the_charset_that_it_names_even_if_it_is_cut(web, kind, encoding):
+    text = "Le délai coûte 5 € à peu près, and the rest of this sentence is here to make it long."
+    web.pages["/page"] = lambda handler: handler.answer(html("A title", text).encode(encoding) + b"\xc3", kind)
+    assert text in read_page(f"{web.url}/page", [web.url])[1]
+
+
+def test_a_redirect_to_a_name_with_an_accent_is_followed(web):
+    web.pages |= {"/old": redirect("/café".encode().decode("latin-1")), "/caf%C3%A9": web.pages["/locked"]}
+    assert QUOTE in read_page(f"{web.url}/old", [web.url])[1]
+
+
 def test_a_refused_host_gets_no_request_not_even_after_a_redirect(web):
     with Web() as other:
         web.pages["/away"] = redirect(f"{other.url}/locked")

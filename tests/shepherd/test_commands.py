@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sadhana.cli.shepherd import shepherd_command
 from sadhana.shepherd.findings import CannotResumeError, Failure, Limit, Report, Run
 from sadhana.shepherd.jobs import index_list, megabytes, minutes, parse_sacct
 from sadhana.shepherd.site import Site
@@ -93,3 +94,9 @@ def test_slurms_times_and_sizes():
         2**20,
         None,
     ]
+
+
+def test_in_the_short_form_snakemake_keeps_its_own_directory_option():
+    theirs = ("snakemake", "--directory", "scratch", "-C", "depth=3")
+    given = shepherd_command.make_context("shepherd", [*theirs, "--name", "night"]).params
+    assert (given["command"], given["name"]) == (theirs, "night")

@@ -4,12 +4,13 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sadhana.core.errors import NotFoundError, UsageError
-from sadhana.service.control import resume_agent, stop_agent
+from sadhana.core.errors import NotFoundError, SadhanaError, UsageError
+from sadhana.service.control import remove_agent, resume_agent, stop_agent
 from sadhana.service.shepherd import parting_words, why
 from sadhana.shepherd import attempts
 from sadhana.shepherd.findings import Launch
@@ -214,3 +215,47 @@ def test_an_array_that_was_cancelled_is_not_resubmitted_for_an_earlier_failure(n
     tools.say(sbatch="7\n", scontrol=task(1, "NODE_FAIL") + task(2, "CANCELLED") + task(3, "CANCELLED"))
     night.start("sbatch", "--array=1-3", "--wrap", "true")
     assert (night.run().reason[:9], len(tools.calls("sbatch"))) == ("cancelled", 1)
+
+
+def test_remove_deletes_the_logs_once_the_pipeline_has_ended(night, put):
+    night.start(*sh(HOLD))
+    logs = night.cycle().progress["logs"]
+    stop_agent(night.app, night.id)
+    with pytest.raises(SadhanaError, match="still running"):
+        remove_agent(night.app, night.id)
+    put("release")
+    night.rest()
+    assert os.listdir(logs) == ["attempt-1"]
+    remove_agent(night.app, night.id)
+    assert not os.path.exists(logs)
+
+
+def test_whoever_cannot_see_the_attempts_does_not_launch_again(night):
+    """As with a fleet's worker that has another home than the command that started the shepherd."""
+    night.start(*sh("true"))
+    night.rest()
+    shutil.rmtree(night.app.settings.paths.data / "pipelines")
+    night.cycle()
+    night.rest()
+    assert (night.lines(), night.agent.health) == (["x"], "unknown")
+    assert "cannot be seen from here" in night.agent.reason
+
+
+@pytest.mark.parametrize(
+    ("asked", "raised"), [("--mem-per-cpu=1G -c 4", "--mem-per-cpu=2048"), ("--nodes=2 --mem 2G", "--mem=4096")]
+)
+def test_memory_is_raised_as_it_was_asked_for_when_only_accounting_remembers(night, tools, put, asked, raised):
+    put("job.sh", f"#!/bin/sh\n#SBATCH {asked}\n")
+    tools.say(sbatch="7\n", sacct=f"7|OUT_OF_MEMORY|0:125|60|4G|main|Unknown|{night.folder}|job.sh\n")
+    night.start("sbatch", "job.sh")
+    assert night.run(until=lambda agent: agent.last_action).last_action == f"sbatch {raised} job.sh"
+
+
+def test_the_fix_of_a_script_runs_as_it_is_printed(night, tools, put, sample):
+    put("failure", sample("snakemake-flaky.log"))
+    tools.add("snakemake", '#!/bin/sh\necho "$*" >> runs; cat failure; exit 1\n')
+    put("run.sh", "#!/bin/sh\nsnakemake -c1\n").chmod(0o755)
+    night.start("./run.sh")
+    night.rest()
+    subprocess.run(why(night.folder)["fix"], shell=True, cwd=night.folder, capture_output=True)
+    assert night.lines() == ["-c1", "-c1 --rerun-incomplete"]

@@ -1,8 +1,11 @@
 import json
 import os
+import shlex
 import socket
+import sqlite3
 import subprocess
 import tracemalloc
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -10,7 +13,9 @@ from hypothesis import strategies as st
 
 from sadhana.service.why import why
 from sadhana.shepherd import logs
+from sadhana.shepherd.findings import Evidence
 from sadhana.shepherd.logs import read_log
+from sadhana.shepherd.systems.snakemake_log import parse
 
 MAIN = ".snakemake/log/1.snakemake.log"
 reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
@@ -121,6 +126,25 @@ def test_a_lock_taken_on_another_host_is_not_ours_to_judge(put, sample, project,
     assert [why(project)[key] for key in ("state", "restart_safe", "fix")] == ["unknown", False, None]
     tools.say(sinfo="node1\n")  # A compute node on which we have no job.
     assert [why(project)[key] for key in ("cause", "restart_safe")] == ["interrupted", True]
+
+
+def test_a_lock_in_snakemakes_database_counts_too(put, sample, project):
+    put(MAIN, sample("snakemake-kill9.log"))
+    with closing(sqlite3.connect(project / ".snakemake/metadata.db", isolation_level=None)) as db:
+        db.execute("CREATE TABLE snakemake_locks (namespace, file_path, lock_type)")
+        assert why(project)["restart_safe"]
+        db.execute("INSERT INTO snakemake_locks VALUES ('/work/.snakemake', 'results/B.bam', 'output')")
+    assert [why(project)[key] for key in ("state", "restart_safe")] == ["unknown", False]
+
+
+def test_the_jobs_that_snakemake_submits_as_an_array_are_known():
+    text = "Submitted array job with Snakemake IDs 4,2 and SLURM job ID 31. The individual task IDs are 3-4."
+    assert parse([Evidence("log", 1, text)]).submitted == {"4": "31_3", "2": "31_4"}
+
+
+def test_the_fix_of_a_run_in_another_folder_goes_there_first(sadhana, put, sample, project):
+    put(f"other/{MAIN}", sample("snakemake-flaky.log"))
+    assert f"  cd {shlex.quote(str(project / 'other'))} && snakemake " in sadhana("why", "other").stdout
 
 
 def test_any_process_that_has_a_locked_output_open_is_a_writer(put, sample, project):

@@ -11,8 +11,8 @@ _OURS_ANYWHERE = {"--interval", "--max-restarts", "--check", "--notify", "--stal
 
 
 def _ours_after(program: str, names: set[str]) -> set[str]:
-    """A pipeline may well have a `--name` or a `--model` of its own. Snakemake has none of our options."""
-    return names if program.rpartition("/")[2] == "snakemake" else _OURS_ANYWHERE
+    """A pipeline may well have a `--name` or a `--model` of its own. Of ours, Snakemake has only `--directory`."""
+    return names - {"--directory"} if program.rpartition("/")[2] == "snakemake" else _OURS_ANYWHERE
 
 
 class ShepherdCommand(click.Command):

@@ -1,5 +1,8 @@
 """`sadhana why`."""
 
+import os
+import shlex
+
 import click
 
 from sadhana.cli.common import directory_option, json_option, print_json, say, workdir
@@ -42,4 +45,5 @@ def why_command(folder: str | None, job: str | None, as_json: bool) -> None:
     if found["advice"]:
         say(found["advice"])
     if found["fix"]:
-        say(f"  {found['fix']}", bold=True)
+        there = "" if found["folder"] == os.getcwd() else f"cd {shlex.quote(found['folder'])} && "
+        say(f"  {there}{found['fix']}", bold=True)

@@ -5,6 +5,7 @@ No proxy is used, since it would resolve the name a second time.
 
 import socket
 import ssl
+import string
 import threading
 import time
 from collections.abc import Sequence
@@ -36,7 +37,7 @@ def read_page(url: str, allowed: Sequence[str], seconds: float = MAX_SECONDS) ->
             status, headers, body = _get(url, allowed, deadline)
             if status not in (301, 302, 303, 307, 308) or "Location" not in headers:
                 break
-            url = urljoin(url, headers["Location"])
+            url = urljoin(url, quote(headers["Location"], string.punctuation, "latin-1"))  # as http.client decoded it
         else:
             raise WebError(f"it redirects more than {MAX_REDIRECTS} times")
     except (OSError, HTTPException, ValueError) as error:
@@ -109,9 +110,18 @@ def _tls() -> ssl.SSLContext:
 
 
 def _main_text(headers: HTTPMessage, body: bytes) -> str:
+    text = _decoded(headers, body)
     if headers.get_content_type() in _PLAIN:
-        paragraphs = clean(body.decode("utf-8-sig", errors="replace")).split("\n\n")
+        paragraphs = clean(text or body.decode("utf-8-sig", errors="replace")).split("\n\n")
         return "\n".join(" ".join(paragraph.split()) for paragraph in paragraphs).strip()
     import trafilatura
 
-    return clean(trafilatura.extract(body) or "").strip()
+    return clean(trafilatura.extract(text or body) or "").strip()
+
+
+def _decoded(headers: HTTPMessage, body: bytes) -> str | None:
+    """The text, if the server names its charset. A guess goes wrong on a page that was cut inside a character."""
+    if (charset := headers.get_content_charset()) and "Content-Encoding" not in headers:
+        with suppress(LookupError, ValueError):
+            return body.decode(charset, errors="replace").removeprefix("\ufeff")
+    return None

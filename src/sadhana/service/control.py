@@ -116,11 +116,14 @@ def checkpoint_agent(app: App, key: Key, summary: str, status: str = "") -> Agen
 
 def remove_agent(app: App, key: Key) -> Agent:
     """Delete an ended agent with its history. Its memories and lessons stay."""
-    with app.db.transaction():
-        agent = agents.get(app.db, key)
-        if agent.state not in ENDED:
-            raise SadhanaError(f"{agent.label} is {agent.state}. Run `sadhana stop {agent.id}` first.")
-        agents.remove(app.db, agent.id)
+    agent = agents.get(app.db, key)
+    if agent.state not in ENDED:
+        raise SadhanaError(f"{agent.label} is {agent.state}. Run `sadhana stop {agent.id}` first.")
+    if agent.kind == "shepherd":
+        from sadhana.service import shepherd
+
+        shepherd.remove_logs(app, agent)
+    agents.remove(app.db, agent.id)
     return agent
 
 

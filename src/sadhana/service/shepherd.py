@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sadhana.core.clock import format_duration
-from sadhana.core.errors import NotFoundError, UsageError
+from sadhana.core.errors import NotFoundError, SadhanaError, UsageError
+from sadhana.core.paths import private_dir
 from sadhana.core.text import one_line, plural
 from sadhana.service.app import App
 from sadhana.service.environments import settings_of
@@ -15,6 +16,7 @@ from sadhana.service.inputs import check_directory, check_text
 from sadhana.service.kit import NO_MODEL
 from sadhana.service.start import DEFAULT_TURNS, start_agent
 from sadhana.service.why import job_id, why
+from sadhana.shell.spool import remove_folder
 from sadhana.shepherd import attempts
 from sadhana.shepherd.explain import find_run, look
 from sadhana.shepherd.findings import Argv, Run
@@ -26,7 +28,7 @@ from sadhana.shepherd.systems.sbatch import recover
 from sadhana.store import agents
 from sadhana.store.agents import ACTIVE, Agent, Options
 
-__all__ = ["charter", "parting_words", "standing", "start_shepherd", "why"]
+__all__ = ["charter", "parting_words", "remove_logs", "standing", "start_shepherd", "why"]
 
 KIND = "shepherd"
 DEFAULT_INTERVAL = 60
@@ -93,7 +95,9 @@ def start_shepherd(
         check_model=False,
         start_engine=start_engine,
     )
-    begin(agent, pipeline_of(agent, app.settings.paths, app.settings.env))
+    pipeline = pipeline_of(agent, app.settings.paths, app.settings.env)
+    private_dir(pipeline.home)
+    begin(agent, pipeline)
     return agent
 
 
@@ -154,6 +158,16 @@ def parting_words(app: App, agent: Agent) -> str:
     if writers or state == "unknown":
         return "There is no telling whether the pipeline still runs. See `sadhana why`."
     return "The pipeline is not running."
+
+
+def remove_logs(app: App, agent: Agent) -> None:
+    """Delete the attempts of a shepherd that has ended."""
+    home = pipeline_of(agent, app.settings.paths, {}).home
+    if (attempt := attempts.latest(home, Site({}))) and attempt.run.alive:
+        raise SadhanaError(
+            f"The pipeline of {agent.label} is still running, and writes to its logs. Remove it when that has ended."
+        )
+    remove_folder(home)
 
 
 def _runnable(argv: Argv, cwd: Path, app: App) -> Argv:

@@ -47,7 +47,8 @@ def _await_servers(app: App, stop: threading.Event) -> bool:
             return True
         except (StoreError, TemporalError) as error:
             if str(error) != said:
-                log.error("%s The worker waits.", said := str(error))
+                log.error("%s The worker waits.", error)
+            said = str(error)
             stop.wait(RETRY_SECONDS)
     return False
 

@@ -12,7 +12,7 @@ from sadhana.core.paths import find_paths
 from sadhana.core.settings import ShepherdSettings
 from sadhana.shepherd import attempts, pulse
 from sadhana.shepherd.attempts import Attempt
-from sadhana.shepherd.findings import CannotResumeError, Cause, Evidence, Failure, Report, Run, State, Writer
+from sadhana.shepherd.findings import CannotResumeError, Cause, Evidence, Failure, Launch, Report, Run, State, Writer
 from sadhana.shepherd.logs import modified, read_log
 from sadhana.shepherd.remedies import headline, merged, prescribe
 from sadhana.shepherd.site import Site, name_writers
@@ -28,7 +28,7 @@ _FLAG_FILE = re.compile(r"(^|[._-])(done|ok|flag|touch|complete|finished|success
 
 @dataclass(frozen=True)
 class Explanation:
-    """`restart_safe` says that nothing else can write the run's files. `fix` is a command, to run after `advice`."""
+    """`restart_safe` says that nothing else can write the run's files. `fix` is to run in `folder`, after `advice`."""
 
     state: State
     cause: Cause | None
@@ -37,6 +37,7 @@ class Explanation:
     fix: str | None
     summary: str
     advice: str = ""
+    folder: str | None = None
     system: str | None = None
     step: str | None = None
     done: int | None = None
@@ -103,6 +104,7 @@ def _explain(system: System, run: Run, attempt: Attempt | None, site: Site) -> E
         fix=None,
         summary=_summary(report),
         advice=f"Start nothing while this may be writing: {name_writers(writers)}." if writers else "",
+        folder=str(run.folder),
         system="slurm" if system is slurm else system.NAME,
         done=report.done,
         total=report.total,
@@ -117,8 +119,7 @@ def _explain(system: System, run: Run, attempt: Attempt | None, site: Site) -> E
     if plain.restart_safe:
         try:
             how = system.resume(attempt.original if attempt else run.command, run, report, merged([], remedies), site)
-            written = (f"printf %s {shlex.quote(text)} > {shlex.quote(name)}" for name, text in how.files.items())
-            fix = " && ".join((*written, *map(shlex.join, (*how.before, how.command))))
+            fix = _in_shell(how)
         except CannotResumeError as error:
             advice = f"{advice} {error}"
     elif report.state == "failed":
@@ -136,6 +137,13 @@ def _explain(system: System, run: Run, attempt: Attempt | None, site: Site) -> E
         advice=advice,
         step=first.failure.step or None,
     )
+
+
+def _in_shell(how: Launch) -> str:
+    steps = [f"printf %s {shlex.quote(text)} > {shlex.quote(name)}" for name, text in how.files.items()]
+    if how.command[0].removeprefix("./") in how.files:
+        steps.append(shlex.join(("chmod", "+x", how.command[0])))
+    return " && ".join((*steps, *map(shlex.join, (*how.before, how.command))))
 
 
 def _capitalized(words: str, failure: Failure) -> str:

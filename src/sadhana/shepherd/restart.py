@@ -43,7 +43,7 @@ def wait_for(shift: Shift, writers: list[Writer]) -> None:
     shift.poll(f"waiting, so as not to start a second writer: {names}")
     if not certain:
         shift.cycle.note(health="unknown")
-    if shift.waited >= min(shift.stall_after, shift.stall_after if certain else DOUBT_ALERT_SECONDS):
+    if shift.waited >= shift.stall_after or (not certain and shift.waited >= DOUBT_ALERT_SECONDS):
         details = f"It starts nothing while this may be writing: {names}."
         shift.cycle.alert_once("writers", f"has been waiting for {format_duration(shift.waited)}", details)
 

@@ -29,7 +29,13 @@ def pipeline_of(agent: Agent, paths: Paths, env: Mapping[str, str]) -> Pipeline:
 
 
 def begin(agent: Agent, pipeline: Pipeline) -> list[Writer]:
-    """Make the first attempt, unless it has been made. Returns what it has to wait for, if anything."""
+    """Make the first attempt, unless it has been made. Returns what it has to wait for, if anything.
+
+    Only whoever starts the agent makes `pipeline.home`. Without it there is no telling what has been launched.
+    """
+    if not pipeline.home.is_dir():
+        unseen = f"its attempts, in {pipeline.home}, cannot be seen from here"
+        return [Writer(f"{unseen} (a worker needs the SADHANA_HOME that started it)", certain=False)]
     if not agent.config["attach"]:
         return attempts.launch(pipeline, 1, Launch(pipeline.command))
     attempts.attach(pipeline, Run(pipeline.folder, pipeline.command, job=agent.config["job"]))

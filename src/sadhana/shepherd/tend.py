@@ -37,7 +37,7 @@ def _tend(shift: Shift) -> None:
     cycle = shift.cycle
     if not (attempt := attempts.latest(shift.pipeline.home, shift.site)):
         if writers := begin(cycle.agent, shift.pipeline):
-            cycle.sensed(Sense("The pipeline has not been started yet.", health="ok"))
+            cycle.sensed(Sense("No attempt is on record yet.", health="ok"))
             restart.wait_for(shift, writers)
         else:
             cycle.wake_in(0)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sadhana.shepherd.findings import Argv, CannotResumeError, Limit
-from sadhana.shepherd.jobs import Job, field, index_list
+from sadhana.shepherd.jobs import Job, field, index_list, megabytes
 from sadhana.shepherd.options import position, without
 from sadhana.shepherd.scheduler import Scheduler
 from sadhana.shepherd.systems.nested import scripts
@@ -45,9 +46,17 @@ def script_text(command: Argv, folder: Path) -> str:
 
 def array_of(command: Argv, folder: Path) -> str:
     """The value of `--array`, from the command or else from the script."""
-    directives = re.findall(r"^#SBATCH( .*)", script_text(command, folder), re.MULTILINE)
-    given = re.findall(r" (?:--array[= ]|-a ?)(\d\S*)", " ".join((*directives, *split(command)[0])))
+    given = re.findall(r" (?:--array[= ]|-a ?)(\d\S*)", _all_options(command, folder))
     return "".join(given[-1:])
+
+
+def with_asked_memory(jobs: list[Job], command: Argv, folder: Path) -> list[Job]:
+    """Accounting gives only a job's total. `--mem` is for one node, and is refused beside a `--mem-per-cpu`."""
+    asked = re.findall(r" --mem(-per-cpu)?[= ](\d\w*)", _all_options(command, folder))
+    if not asked:
+        return jobs
+    per_cpu, size = bool(asked[-1][0]), megabytes(asked[-1][1])
+    return [replace(job, memory_mb=size, per_cpu=per_cpu) if job.source == "sacct" else job for job in jobs]
 
 
 def with_limits(command: Argv, limits: Sequence[Limit]) -> Argv:
@@ -89,3 +98,9 @@ def recover(job: Job, scheduler: Scheduler) -> Argv:
             return ("sbatch", *kept, path, *words[count:])
     wrapped = scheduler.script(job_id).split("created by sbatch --wrap.")[1:]
     return ("sbatch", *kept, f"--wrap={wrapped[0].strip()}") if wrapped else ()
+
+
+def _all_options(command: Argv, folder: Path) -> str:
+    """Those of the script's `#SBATCH` lines and then those of the command, which win."""
+    directives = re.findall(r"^#SBATCH( [^#\n]*)", script_text(command, folder), re.MULTILINE)
+    return " ".join((*directives, *split(command)[0]))

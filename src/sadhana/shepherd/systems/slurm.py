@@ -95,11 +95,14 @@ def examine(run: Run, site: Site) -> Report:
             evidence=lost,
             failures=tuple(Failure("unknown", lost, index=job.index) for job in failed),
         )
+    if not failed:
+        return replace(report, state="succeeded")
+    command = run.command or sbatch.recover(jobs[0], site.scheduler)
+    failed = sbatch.with_asked_memory(failed, command, run.folder)
     failures = [f for n, job in enumerate(failed) for f in _failures(run, job, site, read=n < MAX_FAILED_LOGS)]
     if ended_well:  # The script works for other indices, so the fault may have been the node's or the moment's.
         failures = [replace(failure, may_pass=True) for failure in failures]
-    command = () if run.command or not failures else sbatch.recover(jobs[0], site.scheduler)
-    return replace(report, state="failed" if failures else "succeeded", failures=tuple(failures), command=command)
+    return replace(report, state="failed", failures=tuple(failures), command=() if run.command else command)
 
 
 def writers(run: Run, site: Site) -> list[Writer]:

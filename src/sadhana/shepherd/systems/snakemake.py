@@ -2,7 +2,9 @@
 
 import getpass
 import re
+import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -86,7 +88,7 @@ def resume(command: Argv, run: Run, report: Report, limits: Sequence[Limit], sit
     options, targets = command[:end], command[end:]
 
     before: tuple[Argv, ...] = ()
-    if _locks(_home(run)) or any(failure.cause == "interrupted" for failure in report.failures):
+    if _is_locked(_home(run)) or any(failure.cause == "interrupted" for failure in report.failures):
         # A script may have to set things up before it can run Snakemake. All that --unlock does is remove this folder.
         in_script = run.command and position(run.command, NAME) is None
         before = (("rm", "-rf", str(_home(run) / ".snakemake/locks")) if in_script else (*options, "--unlock"),)
@@ -161,6 +163,19 @@ def _locks(home: Path) -> list[Path]:
     return list((home / ".snakemake" / "locks").glob("*.lock"))
 
 
+def _is_locked(home: Path) -> bool:
+    """With `--persistence-backend db` the locks are rows. A database that cannot be read may hold some."""
+    if _locks(home):
+        return True
+    if not (database := home / ".snakemake" / "metadata.db").is_file():
+        return False
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as db:
+            return bool(db.execute("SELECT 1 FROM snakemake_locks LIMIT 1").fetchall())
+    except sqlite3.Error:
+        return True
+
+
 def _command_of(process: Process) -> Argv:
     """The process's command, if that is Snakemake."""
     program = process.command[0] if process.command else ""
@@ -185,7 +200,7 @@ def _cluster_jobs(run: Run, site: Site) -> list[Writer]:
     if not texts:
         return []
     home = _home(run)
-    locked = bool(_locks(home))
+    locked = _is_locked(home)
     known = {word for text in texts for word in re.findall(r"(?:jobid \D*|job ID |run ID: )([\w-]+)", text)}
 
     def belongs(job: Job) -> bool:
@@ -198,7 +213,7 @@ def _cluster_jobs(run: Run, site: Site) -> list[Writer]:
 
 def _elsewhere(run: Run, site: Site) -> list[Writer]:
     """A lock names no process, so one that was taken on another host, or by another user, may be in use."""
-    if not _locks(_home(run)):
+    if not _is_locked(_home(run)):
         return []
     for path, text in islice(_logs(run, _RAN_JOBS), 1):
         host, user = _header(text, "Host"), _header(text, "User")

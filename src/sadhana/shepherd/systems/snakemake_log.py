@@ -17,6 +17,9 @@ _FINISHED = re.compile(r"Finished job(?:id:)? ([0-9]+)")
 _SUBMITTED = re.compile(
     r"(?:Job|Submitted job) ([0-9]+) (?:has been submitted )?with (?:SLURM|external) jobid \D*([0-9_]+)"
 )
+_SUBMITTED_ARRAY = re.compile(
+    r"Submitted array job with Snakemake IDs ([0-9,]+) and SLURM job ID ([0-9]+)\. .* IDs are ([0-9]{1,9})-"
+)
 _STATUS = re.compile(r"(?:returned non-zero exit status (\d{1,3})|died with <Signals\.\w+: (\d{1,2})>)\.$")
 _EXCEPTION = re.compile(r"([A-Z]\w*(?:Error|Exception))(?::| in (?:rule (\S+) )?)")
 _STOPPED = re.compile(
@@ -121,6 +124,8 @@ def _read_line(log: Log, line: Evidence) -> None:
         log.finished.add(found[1])
     elif found := _SUBMITTED.match(text):
         log.submitted[found[1]] = found[2]
+    elif found := _SUBMITTED_ARRAY.match(text):
+        log.submitted |= {job: f"{found[2]}_{index}" for index, job in enumerate(found[1].split(","), int(found[3]))}
     elif text.startswith("host: "):
         log.header["Host"] = text.removeprefix("host: ")
     elif _STOPPED.match(text):
