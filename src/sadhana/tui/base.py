@@ -1,6 +1,7 @@
 """What both interfaces stand on: the theme, and work that stays off the screen's thread."""
 
 import asyncio
+import gc
 import os
 import signal
 import threading
@@ -51,7 +52,12 @@ class Terminal(TextualApp[None]):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
 
     def on_ready(self) -> None:
-        self.background(lambda: import_module("sadhana.tui.markdown"))
+        self.background(lambda: import_module("sadhana.tui.markdown"), self._loaded)
+
+    def _loaded(self, module: object) -> None:
+        """What has been loaded stays for good. A garbage collection that went through it all would hold up a key."""
+        if not self.is_headless:
+            gc.freeze()
 
     def on_unmount(self) -> None:
         self.leaving.set()

@@ -22,7 +22,7 @@ Place = tuple[int, int]
 
 WHEEL_LINES = 3
 NEAR_LINES = 20
-MAX_DRAWN = 1000
+MAX_DRAWN = 100  # Each line that is kept is a dozen objects for the garbage collector to visit.
 
 
 class Feed(Widget):
@@ -56,7 +56,7 @@ class Feed(Widget):
         return self._top[0] if self._top else None
 
     def show(self, blocks: Iterable[Block], *, follow: bool = True) -> None:
-        self.blocks, self._toggled = list(blocks), set()
+        self.blocks, self._toggled, self._drawn = list(blocks), set(), {}
         self._move(None if follow else (0, 0))
 
     def add(self, blocks: Iterable[Block], *, replacing: Iterable[Block] = ()) -> None:
@@ -111,15 +111,17 @@ class Feed(Widget):
 
     def render_line(self, y: int) -> Strip:
         places, width = self._places(), self.size.width - 1
+        style = self.visual_style.rich_style
         if y >= len(places):
-            return Strip.blank(width + 1, self.rich_style)
+            return Strip.blank(width + 1, style)
         strip = self._lines(places[y][0])[places[y][1]]
         if self.text_selection and (span := self.text_selection.get_span(y)):
             start, end = (strip.index_to_cell_position(n) if n >= 0 else strip.cell_length for n in span)
             chosen = strip.crop(start, end).apply_style(Style(reverse=True))
             strip = Strip.join([strip.crop(0, start), chosen, strip.crop(end)])
-        bar = Strip([Segment("▐" if y in self._thumb else " ", Style.parse(RULE))])
-        return Strip.join([strip.adjust_cell_length(width), bar]).apply_style(self.rich_style).apply_offsets(0, y)
+        bar = Segment("▐" if y in self._thumb else " ", Style.parse(RULE))
+        segments = Segment.apply_style([*Segment.adjust_line_length(list(strip), width), bar], style)
+        return Strip(segments, width + 1).apply_offsets(0, y)
 
     def _move(self, top: Place | None) -> None:
         self._top, self._shown = top, None

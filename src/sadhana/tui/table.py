@@ -109,7 +109,7 @@ class Table(Widget, can_focus=True):
 
     def _draw(self, index: int, is_current: bool, width: int) -> Strip:
         if index >= len(self.rows):
-            return Strip.blank(width, self.rich_style)
+            return Strip.blank(width, self.visual_style.rich_style)
         columns = [column for column in self.columns if column.needs <= width < column.until]
         spare = max(width - sum(column.width + 1 for column in columns) - 2, 4)
         line = Text.assemble(("▌" if is_current else " ", ACCENT), end="")
@@ -119,7 +119,7 @@ class Table(Widget, can_focus=True):
             text.truncate(column.width or spare, overflow="ellipsis")
             padding = " " * ((column.width or spare) - text.cell_len)
             line.append(padding * column.right).append_text(text).append(padding * (not column.right) + " ")
-        style = self.rich_style + (Style(bgcolor=SELECTED, bold=True) if is_current else None)
+        style = self.visual_style.rich_style + (Style(bgcolor=SELECTED, bold=True) if is_current else None)
         return Strip(line.render(self.app.console)).adjust_cell_length(width).apply_style(style)
 
     def _current_id(self) -> Any:
