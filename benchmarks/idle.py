@@ -9,10 +9,12 @@ import resource
 import statistics
 import subprocess
 import time
+from dataclasses import replace
 
 import psutil
 
 from benchmarks.home import daemon, fresh_app
+from sadhana.agents.schedule import next_wake
 from sadhana.service.start import DEFAULT_INTERVAL, start_agent
 from sadhana.store import agents
 from sadhana.store.agents import Options
@@ -23,7 +25,7 @@ CHECK = "test -d ."
 
 
 def measure(count, seconds):
-    """Each agent has a folder of its own. All catch up at once, and then their wakes are spread over one interval."""
+    """Each agent has its own folder. All catch up at once, and then wake as if started evenly over one interval."""
     with ModelServer() as server, fresh_app(server.url) as (app, work):
         with app.db.transaction():
             for number in range(count):
@@ -34,7 +36,10 @@ def measure(count, seconds):
             eventually(lambda: not agents.due(app.db, began, 1), timeout=600)
             catch_up = (app.clock() - began) / 1000
             process, first = psutil.Process(child.pid), app.clock() + 3000
-            due = {n + 1: first + n * DEFAULT_INTERVAL * 1000 // count for n in range(count)}
+            step, due = DEFAULT_INTERVAL * 1000, {}
+            for agent in agents.select(app.db):
+                last = first - step + (agent.id - 1) * step // count
+                due[agent.id] = next_wake(replace(agent, next_wake=last), last)
             with app.db.transaction():
                 for agent_id, when in due.items():
                     agents.change(app.db, agent_id, next_wake=when)

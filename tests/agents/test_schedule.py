@@ -50,4 +50,14 @@ def test_after_downtime_one_cycle_catches_up(bench, schedule):
     bench.now += 3 * DAY_MS
     agent = bench.cycle()
     assert agent.iterations == 1
-    assert bench.now < agent.next_wake <= bench.now + 3_600_000
+    assert bench.now < agent.next_wake < bench.now + 3_601_000
+
+
+@pytest.mark.parametrize(("interval", "waits"), [(59, [59_000, 59_000]), (60, [60_750, 60_000])])
+def test_a_long_interval_wakes_on_whole_seconds_and_does_not_drift(bench, interval, waits):
+    bench.now += -bench.now % 1000 + 250
+    bench.start(keep="true", interval=interval)
+    for wait in waits:
+        wake = bench.cycle().next_wake
+        assert wake - bench.now == wait
+        bench.now = wake

@@ -7,6 +7,8 @@ from sadhana.core.errors import UsageError
 from sadhana.store.agents import Agent
 
 MAX_BACK_OFF_SECONDS = 3600
+# Long intervals wake on a whole second. Cycles that run together share one wake-up and the CPU's warm caches.
+ALIGNED_FROM_SECONDS = 60
 _NICKNAMES = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 
 
@@ -16,7 +18,8 @@ def next_wake(agent: Agent, now: int) -> int:
         return next_cron(agent.options.cron, agent.options.timezone, now)
     step = int(agent.interval_seconds * 1000)
     on_beat = (agent.next_wake or now) + step
-    return on_beat if on_beat > now + step // 2 else now + step
+    wake = on_beat if on_beat > now + step // 2 else now + step
+    return wake + -wake % 1000 if agent.interval_seconds >= ALIGNED_FROM_SECONDS else wake
 
 
 def next_cron(expression: str, timezone: str, now: int) -> int:

@@ -9,7 +9,7 @@ from sadhana.agents.cycle import Runtime, run_cycle
 from sadhana.core.errors import StoreError
 from sadhana.store import agents
 
-POLL_SECONDS = 0.08
+POLL_SECONDS = 0.25  # for what fronts write. A wake that is in the store by then is met on time.
 STORE_RETRY_SECONDS = 5
 # At most this many cycles are under a second old. Older ones are waiting on something, and hold nobody up.
 STARTING_AT_ONCE = 8
