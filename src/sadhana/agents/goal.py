@@ -47,7 +47,7 @@ def pursue(cycle: Cycle) -> None:
     cycle.sensed(seen.sense, "" if has_check and health == "ok" else seen.fingerprint)
     if health != "ok" or _was_away(cycle):
         cycle.scratch.pop("stable_since", None)
-    if seen.fingerprint and health == "unknown":
+    if seen.outputs and health == "unknown":
         incidents.failing(cycle, f"`{seen.sense.command}` timed out.\n{seen.sense.text}", "cannot tell its health")
     elif not has_check:
         _watch_over(cycle, seen)

@@ -1,6 +1,7 @@
 """What an agent observes: its check, its sense command, or a sense command that its model writes once."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from sadhana.agents.cycle import Cycle
 from sadhana.agents.repair import metered
@@ -28,10 +29,16 @@ _CANNOT_RUN = (None, 126, 127)
 
 @dataclass(frozen=True)
 class Observation:
-    """`fingerprint` is empty when the agent has nothing to observe with."""
+    """`outputs` holds the text and exit code of each probe, and is empty when there is nothing to observe with."""
 
     sense: Sense
-    fingerprint: str
+    outputs: tuple[tuple[str, int | None], ...] = ()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        if self.outputs and self.sense.health == "unknown":
+            return "timeout"
+        return "".join(fingerprint(text, exit_code) for text, exit_code in self.outputs)
 
 
 def observe(cycle: Cycle) -> Observation:
@@ -39,16 +46,17 @@ def observe(cycle: Cycle) -> Observation:
     probes = [_probe(cycle, command) for command in (options.until or options.keep, options.sense) if command]
     if not probes:
         if (text := cycle.runtime.observe(cycle.agent)) is not None:
-            return Observation(Sense(text, 0, "ok"), fingerprint(text, 0))
+            return Observation(Sense(text, 0, "ok"), ((text, 0),))
         probes = _own_probe(cycle)
     if not probes:
-        return Observation(Sense(""), "")
+        return Observation(Sense(""))
     verdict, text = probes[0], probes[-1].text
     duration = sum(one.duration_ms for one in probes)
     if verdict.exit_code is None:
-        return Observation(Sense(text, None, "unknown", verdict.command, duration), "timeout")
-    sense = Sense(text, verdict.exit_code, "ok" if verdict.passed else "failing", verdict.command, duration)
-    return Observation(sense, "".join(fingerprint(one.text, one.exit_code) for one in probes))
+        sense = Sense(text, None, "unknown", verdict.command, duration)
+    else:
+        sense = Sense(text, verdict.exit_code, "ok" if verdict.passed else "failing", verdict.command, duration)
+    return Observation(sense, tuple((one.text, one.exit_code) for one in probes))
 
 
 def _probe(cycle: Cycle, command: str) -> Check:

@@ -38,13 +38,13 @@ class _Kits:
 
     def __init__(self, app: App) -> None:
         self._app = app
+        self._files = (app.settings.paths.settings_file, app.settings.paths.keys_file)
         self._stamp: object = None
         self._settings = cache(partial(settings_of, app))
         self._kit = cache(self._make)
 
     def __call__(self, agent: Agent) -> Kit:
-        paths = self._app.settings.paths
-        changed = [file.stat().st_mtime_ns for file in (paths.settings_file, paths.keys_file) if file.exists()]
+        changed = [file.stat().st_mtime_ns for file in self._files if file.exists()]
         if self._stamp != (stamp := (time.monotonic() // 3600, changed)):
             self._stamp = stamp
             self._settings.cache_clear()

@@ -161,9 +161,7 @@ class Shell:
                 claim.write(json.dumps(asdict(identity)).encode())
                 claim.flush()
                 gate.write(b"\n")
-            code, is_open = follow(
-                process, identity, source.fileno(), lambda chunk: relay.append(log, chunk), timeout, cancelled
-            )
+            code, is_open = follow(process, source.fileno(), lambda chunk: relay.append(log, chunk), timeout, cancelled)
             if not is_open:
                 with suppress(OSError):
                     standby.stdin.write(b"\n")

@@ -1,6 +1,7 @@
 """Run a check in a fresh shell, which nothing that a model exported or redefined can reach."""
 
 import io
+import os
 import subprocess
 import tempfile
 import time
@@ -12,7 +13,7 @@ from sadhana.shell import relay
 from sadhana.shell.execution import Execution, conclude, refusal
 from sadhana.shell.launch import Cancelled, environment, explained, find_bash, follow, open_pipe
 from sadhana.shell.output import Mask, excerpt, window
-from sadhana.shell.process import TREE_VARIABLE, identify
+from sadhana.shell.process import TREE_VARIABLE
 from sadhana.shell.sandbox import Sandbox, confine
 from sadhana.shell.spool import remove_folder
 
@@ -36,7 +37,7 @@ def run_check(
         return refused
     started, log, span = time.monotonic(), io.BytesIO(), max(window(limit), relay.CHUNK_BYTES)
     with explained(), ExitStack() as stack:
-        tmp = Path(tempfile.mkdtemp(prefix="sadhana-check-")).resolve()
+        tmp = Path(os.path.realpath(tempfile.mkdtemp(prefix="sadhana-check-")))
         stack.callback(remove_folder, tmp)
         source, sink = open_pipe(stack)
 
@@ -55,7 +56,6 @@ def run_check(
         sink.close()
         code, is_open = follow(
             process,
-            identify(process.pid),
             source.fileno(),
             lambda chunk: relay.append(log, chunk, span, span),
             timeout,

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from sadhana.core.errors import CancelledError, DiskFullError, SadhanaError
-from sadhana.shell.process import Identity, end_tree
+from sadhana.shell.process import end_tree, identify
 from sadhana.shell.programs import find_program
 from sadhana.shell.relay import CHUNK_BYTES
 
@@ -62,7 +62,6 @@ def explained() -> Iterator[None]:
 
 def follow(
     process: subprocess.Popen[bytes],
-    identity: Identity,
     pipe: int,
     keep: Callable[[bytes], None],
     timeout: float,
@@ -96,7 +95,7 @@ def follow(
                     process.wait(TICK)
     finally:
         if (code := process.poll()) is None:
-            end_tree(identity)
+            end_tree(identify(process.pid))
             process.poll()
     # The last words are still in the pipe, or on their way through a `tee`.
     is_open = is_open and read_for(TICK)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -29,7 +30,7 @@ _CACHES = {
     "conda": (".conda/pkgs",),
 }
 _CACHE_VARIABLES = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache", "GOCACHE", "GOMODCACHE")
-_BASIC_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
+_BASIC_DEVICES = [Path("/dev", name) for name in ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")]
 _SHARED_DEVICES = ("shm", "mqueue", "nvidia", "dri", "kfd", "dxg", "infiniband")
 
 
@@ -98,11 +99,10 @@ def confine(sandbox: Sandbox, start: Callable[[list[str]], T], *, tmp: Path, rea
     """
     if sandbox.kind == "none":
         return start([])
-    shared = [Path("/dev", name) for name in os.listdir("/dev") if name.startswith(_SHARED_DEVICES)]
-    writable = [*sandbox.writable, tmp, *shared]
+    writable = [*sandbox.writable, tmp, *_shared_devices(os.stat("/dev").st_mtime_ns)]
     if sandbox.kind == "bubblewrap":
         return start(bubblewrap.prefix(readable, writable, sandbox.hidden, sandbox.readonly))
-    writable += [Path("/dev", name) for name in _BASIC_DEVICES]
+    writable += _BASIC_DEVICES
     return landlock.confined(lambda: start([]), (Path("/"), *readable), writable, sandbox.hidden, sandbox.readonly)
 
 
@@ -111,6 +111,12 @@ def suited(sandbox: Sandbox, folders: Iterable[Path]) -> Sandbox:
     if sandbox.flexible and any(map(sandbox.hampers, folders)) and bubblewrap.works():
         return replace(sandbox, kind="bubblewrap")
     return sandbox
+
+
+@lru_cache(maxsize=1)
+def _shared_devices(last_changed: int) -> tuple[Path, ...]:
+    """Listed again when /dev changes: a GPU's files may appear only once it is first used."""
+    return tuple(Path("/dev", name) for name in os.listdir("/dev") if name.startswith(_SHARED_DEVICES))
 
 
 def _allowed(given: str | Path, workdir: Path, home: Path) -> Path:
