@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -6,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from tests.support.model_server import bash, cut, error, several
+from tests.support.model_server import bash, cut, error, hang, several
 from tests.support.waiting import eventually
 
 
@@ -166,6 +167,46 @@ def test_the_plain_chat_keeps_its_history_and_its_shell(model, sadhana):
     model.script(bash("X=7"), "Set.", bash("echo $X$Y"), "Shown.")
     assert "  78\n" in sadhana("chat", stdin="\ufeffset x\r\n\n!Y=8\nshow x\n").stdout
     assert "set x" in model.requests[-1]["messages"][1]["content"]
+
+
+def test_an_interrupt_ends_a_piped_chat_before_its_next_line(model, project):
+    model.script(hang())
+    command = [sys.executable, "-m", "sadhana", "chat"]
+    with subprocess.Popen(command, cwd=project, stdin=subprocess.PIPE, text=True) as chat:
+        chat.stdin.write("wait\n!touch next\n")
+        chat.stdin.close()
+        eventually(lambda: model.requests)
+        chat.terminate()
+    assert chat.returncode == 130
+    assert not (project / "next").exists()
+
+
+def answering(typed, *args, cwd):
+    """Run the command with a terminal for its questions, at which `typed` waits. Gives its stdout."""
+    keyboard, terminal = os.openpty()
+    try:
+        os.write(keyboard, typed.encode())
+        command = [sys.executable, "-m", "sadhana", *args]
+        return subprocess.run(
+            command, cwd=cwd, stdin=terminal, stderr=terminal, stdout=subprocess.PIPE, text=True, timeout=60
+        ).stdout
+    finally:
+        os.close(keyboard)
+        os.close(terminal)
+
+
+def test_a_word_that_only_begins_like_an_answer_approves_nothing(model, project):
+    model.script(bash("touch ../outside"))
+    assert "Refused" in answering("abort\noops\nn\n", "run", "go", cwd=project)
+    assert not (project.parent / "outside").exists()
+
+
+def test_a_resumed_plain_chat_keeps_its_directory_and_its_check(model, sadhana, project, home):
+    sadhana("run", "begin", "--check", "true")
+    model.script(bash("touch ../outside"))
+    assert "✓ verified" in answering("go on\nalways\nexit\n", "chat", "--resume", "1", cwd=home)
+    assert "Always allowed" in sadhana("approvals").stdout
+    assert "Always allowed" not in sadhana("approvals", "-C", home).stdout
 
 
 def test_a_bad_key_exits_4_at_once(model, sadhana):

@@ -7,6 +7,7 @@ import click
 
 from sadhana.cli.common import directory_option, open_app, say, workdir
 from sadhana.cli.options import command_option
+from sadhana.core.errors import CancelledError, ModelError
 
 
 @click.command("chat", context_settings={"help_option_names": ["-h", "--help"]})
@@ -37,11 +38,14 @@ def _plain(cwd: Path, model: str, check: str, run_id: int | None, yes: bool) -> 
     """A line is a task, `!` runs a command, and `exit` or the end of the input leaves."""
     from sadhana.cli.printer import Printer
     from sadhana.cli.terminal import confirm, terminal_hooks
-    from sadhana.core.errors import CancelledError, ModelError
-    from sadhana.service.conversations import end_conversation
+    from sadhana.service.conversations import end_conversation, open_conversation
     from sadhana.service.tasks import TaskOptions, new_run, run_by_hand, run_task
 
-    app, options, exit_code = open_app(), TaskOptions(model=model, check=check), 0
+    app, exit_code = open_app(), 0
+    if run_id is not None:
+        earlier = open_conversation(app, cwd, run_id)
+        cwd, check = earlier.cwd, check or earlier.check
+    options = TaskOptions(model=model, check=check)
     while (line := _read_line()) not in (None, "exit", "quit", "/exit", "/quit"):
         if not (line and line.lstrip("!")):
             continue
@@ -52,11 +56,13 @@ def _plain(cwd: Path, model: str, check: str, run_id: int | None, yes: bool) -> 
                     run_by_hand(app, run_id, line[1:], options, hooks)
                 except CancelledError:
                     say("Interrupted.", err=True)
-                continue
-            result = run_task(app, line, run_id, options, hooks, confirm=confirm)
-        exit_code = ModelError.exit_code if result.outcome == "error" else 0
-        if exit_code:
-            say(f"sadhana: {result.reason}", err=True)
+            else:
+                result = run_task(app, line, run_id, options, hooks, confirm=confirm)
+                exit_code = ModelError.exit_code if result.outcome == "error" else 0
+                if exit_code:
+                    say(f"sadhana: {result.reason}", err=True)
+        if hooks.cancelled() and not sys.stdin.isatty():
+            raise CancelledError("The rest of the input was not run.")
     if run_id:
         end_conversation(app, run_id)
     return exit_code

@@ -16,7 +16,11 @@ from sadhana.loop.task import Hooks, Question
 from sadhana.service.app import App
 from sadhana.service.tasks import Answer, approver
 
-_ANSWERS: dict[str, Answer] = {"o": "once", "y": "once", "a": "always", "n": "no"}
+_ANSWERS: dict[str, Answer] = {
+    **dict.fromkeys(("o", "once", "y", "yes"), "once"),
+    **dict.fromkeys(("a", "always"), "always"),
+    **dict.fromkeys(("n", "no"), "no"),
+}
 
 
 def is_interactive() -> bool:
@@ -58,18 +62,17 @@ def terminal_hooks(app: App, cwd: Path, emit: Emit, yes: bool) -> Iterator[Hooks
 
 
 def _ask(app: App, question: Question) -> Answer:
-    from sadhana.agents.approvals import describe_access
+    from sadhana.service.conversations import describe_question
 
-    verdict = question.verdict
-    say(f"$ {visible(app.mask(question.command))}", err=True, bold=True, fg="yellow")
-    access = describe_access(question.command, verdict.writes, verdict.unconfined)
-    say(f"  {app.mask(verdict.reason)} {access}", err=True)
-    if verdict.rule:
-        say(f"  'always' allows this in this directory from now on: {visible(verdict.rule)}", err=True, dim=True)
+    command, reason = describe_question(app, question)
+    say(f"$ {visible(command)}", err=True, bold=True, fg="yellow")
+    say(f"  {reason}", err=True)
+    if rule := question.verdict.rule:
+        say(f"  'always' allows this in this directory from now on: {visible(rule)}", err=True, dim=True)
     with _plain_ctrl_c():
         while True:
             typed = click.prompt("Run it? [o]nce, [a]lways, [n]o", default="no", err=True).strip().lower()
-            if answer := _ANSWERS.get(typed[:1]):
+            if answer := _ANSWERS.get(typed):
                 return answer
 
 
