@@ -154,3 +154,20 @@ async def test_a_conversation_of_sadhan_is_redrawn_in_full_and_carried_on(chat, 
     roles = [message["role"] for message in model.requests[0]["messages"]]
     assert roles == ["system", "user", "assistant", "tool", "assistant", "tool", "assistant", "user"]
     assert (file.read_bytes(), list(file.parent.iterdir())) == (before, [file])
+
+
+async def test_a_form_shows_a_check_as_text_and_keeps_it_whole(chat):
+    check = "grep -q '\x1b]2;title\x07' log\ntrue"
+    async with chat(check=check) as user:
+        await user.press("ctrl+t")
+        await user.sees("How a task is verified", "log true")
+        assert "\x1b" not in user.screen
+        await user.press("enter")
+        await user.sees_no("How a task is verified")
+        assert user.main.session.check == check
+
+
+async def test_an_image_whose_name_begins_with_a_tilde_is_looked_for(chat):
+    async with chat() as user:
+        await user.send("/image ~shot.png")
+        await user.sees("There is no image")

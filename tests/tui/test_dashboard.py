@@ -46,6 +46,16 @@ async def test_an_empty_dashboard_says_how_to_begin_and_n_starts_an_agent(dashbo
     assert (agent.options.keep, agent.interval_seconds, agent.cwd) == ("test -f it", 120, str(shop))
 
 
+async def test_a_form_that_is_typed_in_one_burst_fills_each_field(dashboard, core, daemon):
+    async with dashboard() as user:
+        await user.press("n")
+        await user.type("stay up\ttrue\t\t2m")
+        await user.press("enter")
+        await user.sees("Agent 1")
+    agent = agents.get(core.db, 1)
+    assert (agent.goal, agent.options.keep, agent.interval_seconds) == ("stay up", "true", 120)
+
+
 async def test_the_first_is_selected_and_j_and_k_move(dashboard, three):
     async with dashboard() as user:
         await user.sees("Agent 1 (api)", "◇ A stale pid file", "sense ✗", "think ", "act   ✦", "learn ◆")

@@ -29,7 +29,7 @@ class User:
     async def type(self, text):
         """In one burst, as a fast typist's keys arrive."""
         for character in text:
-            name = {" ": "space", "/": "slash"}.get(character, character)
+            name = {" ": "space", "/": "slash", "\t": "tab"}.get(character, character)
             self.terminal.post_message(events.Key(name, character))
         await self.pilot.pause()
 

@@ -40,7 +40,7 @@ class AgentForm(Form[int]):
 class NewAgent(AgentForm):
     def __init__(self, terminal: Terminal, cwd: Path, goal: str = "", keep: str = "", model: str = "") -> None:
         fields = [
-            Field("goal", "Goal", _flat(goal), "What it is for, such as: keep the tests green"),
+            Field("goal", "Goal", goal, "What it is for, such as: keep the tests green"),
             Field("keep", "Keep true", keep, "A command. Whenever it fails, the agent repairs."),
             Field("until", "Or until", hint="A command. The agent is done when it passes."),
             Field("interval", "Interval", hint=f"{start.DEFAULT_INTERVAL // 60}m"),
@@ -62,7 +62,7 @@ class EditAgent(AgentForm):
     def __init__(self, terminal: Terminal, agent: Json) -> None:
         self._agent_id: int = agent["id"]
         self._before = {
-            "goal": _flat(agent["goal"]),
+            "goal": agent["goal"],
             "model": agent["model"],
             "interval": "" if agent["cron"] else f"{agent['interval_seconds']}s",
         }
@@ -83,7 +83,3 @@ class EditAgent(AgentForm):
 
 def short_path(path: Path, home: Path) -> str:
     return clean(str("~" / path.relative_to(home) if path.is_relative_to(home) else path))
-
-
-def _flat(text: str) -> str:
-    return " ".join(clean(text).split())

@@ -92,14 +92,23 @@ class Field:
     hint: str = ""
     secret: bool = False
 
+    @property
+    def shown(self) -> str:
+        return clean(self.value).replace("\n", " ")
+
+    def read(self, text: str) -> str:
+        """A field that was left alone keeps its value, with the line ends that it could not show."""
+        return self.value if text == self.shown else text.strip()
+
 
 class Form(Dialog[T], Generic[T]):
     """`submit` runs off the screen's thread. If it fails, the form stays as it is, with the reason."""
 
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down", "app.focus_next", priority=True),
-        Binding("up", "app.focus_previous", priority=True),
+        # With priority, the letters that follow these keys in one burst reach the next field.
+        Binding("down,tab", "app.focus_next", priority=True),
+        Binding("up,shift+tab", "app.focus_previous", priority=True),
     ]
 
     def __init__(self, title: str, fields: Sequence[Field], verb: str, submit: Callable[[dict[str, str]], T]) -> None:
@@ -111,13 +120,13 @@ class Form(Dialog[T], Generic[T]):
             for field in self._fields:
                 with Horizontal(classes="field"):
                     yield Static(Text(field.label))
-                    yield Input(field.value, field.hint, password=field.secret, id=field.name, compact=True)
+                    yield Input(field.shown, field.hint, password=field.secret, id=field.name, compact=True)
 
     def on_input_submitted(self) -> None:
         if not self._busy:
             self._busy = True
             self.say("Working…")
-            values = {str(box.id): box.value.strip() for box in self.query(Input)}
+            values = {field.name: field.read(self.query_one(f"#{field.name}", Input).value) for field in self._fields}
             terminal_of(self).background(lambda: self._submit(values), self.action_close, self._refused)
 
     def _refused(self, reason: str) -> None:

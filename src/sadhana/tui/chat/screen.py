@@ -1,5 +1,6 @@
 """The chat's keys and commands."""
 
+import os
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
@@ -196,8 +197,8 @@ class ChatScreen(WorkScreen):
             return
         with suppress(ValueError):  # A terminal quotes the path of a file that is dropped on it.
             (given,) = shlex.split(given)
-        path = Path(given)
-        self.background(lambda: load_image(self.session.cwd / path.expanduser()), attach)
+        path = Path(os.path.expanduser(given))
+        self.background(lambda: load_image(self.session.cwd / path), attach)
 
     def action_model(self, model_id: str = "") -> None:
         def use(warning: str) -> None:
