@@ -47,7 +47,7 @@ class Entrant:
 def check_out(lab: Lab, plan: Plan, number: int, commit: str) -> Checkout:
     """All have names of one length, which a metric may depend on."""
     tree, kit = open_tree(lab, f"test-{number:02}", commit)
-    return Checkout(tree, kit, protect.digest(kit.workdir, plan.protect))
+    return Checkout(tree, kit, _protected(plan, kit))
 
 
 def run_gates(lab: Lab, plan: Plan, checkout: Checkout) -> tuple[Check, ...]:
@@ -90,6 +90,10 @@ def winner(plan: Plan, candidates: Sequence[Entrant]) -> Entrant | None:
     return min(passing, key=lambda one: (one.change.lines, len(one.change.diff)) if one.change else (), default=None)
 
 
+def _protected(plan: Plan, kit: Kit) -> dict[str, str]:
+    return protect.digest(kit.workdir, plan.protect, hash_all=True)
+
+
 def _measured(lab: Lab, plan: Plan, one: Entrant, checkout: Checkout) -> Entrant:
     try:
         return replace(one, values=(*one.values, measure(checkout.kit, plan.metric, lab.hooks.cancelled)))
@@ -113,6 +117,6 @@ def _against(plan: Plan, one: Entrant, baseline: Entrant) -> Entrant:
 
 def _tampering(plan: Plan, checkout: Checkout) -> str:
     """The candidate's code runs during the gates and the metric, and could rewrite them then. They may add files."""
-    now = protect.digest(checkout.kit.workdir, plan.protect)
+    now = _protected(plan, checkout.kit)
     changed = sorted(path for path, mark in checkout.protected.items() if now.get(path) != mark)
     return f"a protected file changed while it was judged: {one_line(', '.join(changed))}" if changed else ""

@@ -15,10 +15,11 @@ MAX_VISITS = 200_000
 MAX_HASHED_BYTES = 10 * 2**20
 
 
-def digest(workdir: Path, globs: Iterable[str]) -> dict[str, str]:
+def digest(workdir: Path, globs: Iterable[str], hash_all: bool = False) -> dict[str, str]:
     """A fingerprint of each file that matches, or lies in a folder that matches.
 
-    A glob with a wildcard and no slash, such as `test_*.py`, matches at any depth.
+    A glob with a wildcard and no slash, such as `test_*.py`, matches at any depth. A large file goes by its change
+    time, which no copy shares, unless `hash_all`.
     """
     found = {}
     for glob in globs:
@@ -29,7 +30,7 @@ def digest(workdir: Path, globs: Iterable[str]) -> dict[str, str]:
         for count, (file, matches) in enumerate(_visit(path.anchor or str(workdir), parts)):
             if count > MAX_VISITS:
                 raise UsageError(f"--protect '{glob}' has to look at over {MAX_VISITS:,} files. Name a folder in it.")
-            if matches and (mark := _fingerprint(file)):
+            if matches and (mark := _fingerprint(file, hash_all)):
                 found[printable(file.removeprefix(os.path.join(workdir, "")))] = mark
     return found
 
@@ -83,7 +84,7 @@ def _is_skipped(folder: os.DirEntry[str]) -> bool:
     return folder.name in SKIPPED_NAMES or any(os.path.exists(f"{folder.path}/{name}") for name in PACKAGE_MARKERS)
 
 
-def _fingerprint(path: str) -> str:
+def _fingerprint(path: str, hash_all: bool) -> str:
     """Empty for a folder and for what does not exist. A link counts with what it points to."""
     link = os.readlink(path) if os.path.islink(path) else ""
     try:
@@ -93,7 +94,7 @@ def _fingerprint(path: str) -> str:
     if stat.S_ISDIR(status.st_mode):
         return link
     content = f"{status.st_size} {status.st_ctime_ns}"
-    if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_HASHED_BYTES and os.access(path, os.R_OK):
+    if stat.S_ISREG(status.st_mode) and (hash_all or status.st_size <= MAX_HASHED_BYTES) and os.access(path, os.R_OK):
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            content = hashlib.sha256(file.read(MAX_HASHED_BYTES)).hexdigest()
+            content = hashlib.file_digest(file, "sha256").hexdigest()
     return f"{status.st_mode:o} {content} {link}".rstrip()
