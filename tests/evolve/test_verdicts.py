@@ -11,6 +11,7 @@ from sadhana.evolve.plan import Plan
 from sadhana.service import evolve, memory
 from sadhana.service.app import App
 from sadhana.service.runtime import make_runtime
+from sadhana.snapshots import protect
 from sadhana.store import agents
 from tests.evolve.repository import branches, commit, git, worktrees
 from tests.support.model_server import bash, error
@@ -49,6 +50,14 @@ def test_a_candidate_that_changes_a_protected_file_is_rejected(attempt, model, r
     assert branches(repo) == ["main"]
 
 
+def test_a_large_protected_file_is_compared_by_its_content(attempt, model, repo):
+    commit(repo, {"tests/data": "x" * (protect.MAX_HASHED_BYTES + 1)})
+    model.script(bash(f"{FIX}; sed -i 's/x$/y/' tests/data"))
+    assert faults(attempt(gates=("true",))) == ["it changed a protected file: tests/data"]
+    model.script(bash(FIX))
+    assert attempt()["verdict"] == "accepted"
+
+
 def test_an_absolute_path_protects_the_same_file_of_a_checkout(attempt, model, repo):
     model.script(bash("echo true > tests/add.sh"))
     assert "protected file: tests/add.sh" in attempt(protect=(str(repo / "tests"),))["reason"]
@@ -75,6 +84,14 @@ def test_caches_and_what_the_gates_leave_are_not_committed(attempt, model):
     model.script(bash(f"{FIX}; mkdir __pycache__; touch __pycache__/a.pyc 'né w.txt'"))
     report = attempt(gates=("mkdir -p out; date > out/log; sh tests/add.sh",))
     assert report["candidates"][0]["files"] == ["add.sh", "né w.txt"]
+
+
+@pytest.mark.parametrize(("command", "files"), [("true", []), (FIX, ["add.sh"]), ("echo 2 >> 'né w'", ["né w"])])
+def test_what_the_gates_do_to_tracked_files_is_not_the_candidates_change(attempt, model, repo, command, files):
+    commit(repo, {"né w": "0\n", "stale": ""})
+    model.script(bash(command))
+    report = attempt(gates=("sed -i s/0/1/ 'né w'; rm -f stale",))
+    assert (report["verdict"], report["candidates"][0]["files"]) == ("accepted" if files else "inconclusive", files)
 
 
 def test_the_best_gain_wins_and_the_smaller_diff_breaks_a_tie(attempt, model):

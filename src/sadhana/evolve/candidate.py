@@ -8,7 +8,7 @@ from dataclasses import replace
 from sadhana.core.events import Check, Result
 from sadhana.core.text import one_line
 from sadhana.evolve import git
-from sadhana.evolve.git import GitError, Worktree
+from sadhana.evolve.git import GitError, Litter, Worktree
 from sadhana.evolve.lab import Lab, end_leftovers, open_tree
 from sadhana.evolve.plan import Plan
 from sadhana.loop.checks import probe
@@ -21,7 +21,7 @@ from sadhana.store import journal
 TEMPERATURE = 0.7
 
 
-def attempt(lab: Lab, plan: Plan, number: int, is_broken: bool, litter: list[str]) -> tuple[Result, Worktree]:
+def attempt(lab: Lab, plan: Plan, number: int, is_broken: bool, litter: Litter) -> tuple[Result, Worktree]:
     """With `is_broken`, a gate fails at the base. `litter` is what the gates leave behind, which is no change."""
     tree, kit = open_tree(lab, f"work-{number:02}", lab.base, f"{lab.branches}{number}")
     # Python would take a cached module for one that was edited in the same second.

@@ -10,7 +10,7 @@ from sadhana.core.events import Notice
 from sadhana.core.text import one_line, plural
 from sadhana.evolve import git
 from sadhana.evolve.candidate import attempt
-from sadhana.evolve.git import GitError
+from sadhana.evolve.git import GitError, Litter
 from sadhana.evolve.judging import Checkout, Entrant, admit, check_out, compare, run_gates, winner
 from sadhana.evolve.lab import Lab
 from sadhana.evolve.metric import MetricError, measure
@@ -36,7 +36,8 @@ def experiment(lab: Lab, plan: Plan) -> Outcome:
 
     checkout = check_out(lab, plan, 0, lab.base)
     baseline = _baseline(lab, plan, checkout)
-    is_broken, litter = not all(gate.passed for gate in baseline.gates), git.untracked(lab.repository, checkout.tree)
+    is_broken = not all(gate.passed for gate in baseline.gates)
+    litter = git.find_litter(lab.repository, checkout.tree, lab.base)
     tell(f"At {lab.base[:12]} {'a gate fails' if is_broken else 'the gates pass'}.")
     candidates: list[Entrant] = []
     for number in range(1, plan.candidates + 1):
@@ -72,7 +73,7 @@ def _baseline(lab: Lab, plan: Plan, checkout: Checkout) -> Entrant:
     return baseline
 
 
-def _candidate(lab: Lab, plan: Plan, baseline: Checkout, number: int, is_broken: bool, litter: list[str]) -> Entrant:
+def _candidate(lab: Lab, plan: Plan, baseline: Checkout, number: int, is_broken: bool, litter: Litter) -> Entrant:
     """What the model left is judged however its loop ended: the gates decide, and not its word."""
     result, tree = attempt(lab, plan, number, is_broken, litter)
     if result.interrupted:

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -48,6 +48,14 @@ class Change:
     diff: str
 
 
+@dataclass(frozen=True)
+class Litter:
+    """What the gates and the metric do to the base: the paths that they add, and their edits of tracked files."""
+
+    added: frozenset[Path]
+    edits: frozenset[tuple[str, str]]
+
+
 def without_git_locations(env: Mapping[str, str]) -> dict[str, str]:
     """Inside a hook or an alias these point at the user's own tree and index."""
     return {name: value for name, value in env.items() if name not in _LOCATIONS}
@@ -89,19 +97,26 @@ def add_worktree(repository: Repository, path: Path, commit: str, branch: str = 
     return Worktree(path, Path(_run(path, repository.env, "rev-parse", "--absolute-git-dir")))
 
 
-def untracked(repository: Repository, tree: Worktree) -> list[str]:
-    return _names(_in_tree(repository, tree, "ls-files", "-z", "--others", "--exclude-standard", "--directory"))
+def find_litter(repository: Repository, tree: Worktree, base: str) -> Litter:
+    added = _names(_in_tree(repository, tree, "ls-files", "-z", "--others", "--exclude-standard", "--directory"))
+    touched = _in_tree(repository, tree, "diff-files", "-z", "--name-only", "--ignore-submodules")
+    _in_tree(repository, tree, "update-index", "--remove", "-z", "--stdin", stdin=touched)
+    return Litter(frozenset(map(Path, added)), _staged(repository, tree, base))
 
 
-def stage(repository: Repository, tree: Worktree, base: str, litter: Iterable[str]) -> str | None:
+def stage(repository: Repository, tree: Worktree, base: str, litter: Litter) -> str | None:
     """Store what the worktree holds, without caches and `litter`, and name that tree. None if it is the base's."""
     _drop_nested_repositories(tree.path)
     _in_tree(repository, tree, "add", "--update")
+    as_before = ""
+    for name, edit in litter.edits & _staged(repository, tree, base):
+        old_mode, _, old_object, *_ = edit.removeprefix(":").split()
+        as_before += f"{old_mode} {old_object}\t{name}\0"
+    _in_tree(repository, tree, "update-index", "-z", "--index-info", stdin=as_before)
     caches = (name for name, kind in SKIPPED_NAMES.items() if kind == CACHE)
     ignored = [*(f"--exclude={name}" for name in caches), "--exclude-standard"]
-    skipped = {Path(path) for path in litter}
     others = _names(_in_tree(repository, tree, "ls-files", "-z", "--others", *ignored))
-    new = "".join(f"{name}\0" for name in others if skipped.isdisjoint((Path(name), *Path(name).parents)))
+    new = "".join(f"{name}\0" for name in others if litter.added.isdisjoint((Path(name), *Path(name).parents)))
     _in_tree(repository, tree, "update-index", "--add", "--replace", "-z", "--stdin", stdin=new)
     content = _in_tree(repository, tree, "write-tree")
     return None if content == _git(repository, "rev-parse", f"{base}^{{tree}}") else content
@@ -144,6 +159,12 @@ def _drop_nested_repositories(top: Path) -> None:
                 marker.unlink()
             else:
                 remove_folder(marker)
+
+
+def _staged(repository: Repository, tree: Worktree, base: str) -> frozenset[tuple[str, str]]:
+    """Each path where the index differs from `base`, with git's `:OLD_MODE NEW_MODE OLD_OBJECT NEW_OBJECT STATUS`."""
+    fields = _names(_in_tree(repository, tree, "diff-index", "--cached", "-z", base, "--"))
+    return frozenset(zip(fields[1::2], fields[::2], strict=True))
 
 
 def _names(listed: str) -> list[str]:
