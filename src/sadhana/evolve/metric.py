@@ -14,6 +14,8 @@ from sadhana.loop.task import Kit
 # How often, at most, a run accepts a candidate whose gain is noise. The candidates share it.
 FALSE_WINS = 0.002
 _NUMBER = re.compile(r"(?<![\w.])-?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+# A duration as bash's `time` and Go write it.
+_DURATION = re.compile(r"(?<![\w.])(?:(\d+)h)?(\d+)m(\d+(?:\.\d+)?)s\b", re.ASCII)
 # Standard error is shown only on a failure, since a warning's line number is no measurement.
 _QUIET = '(eval "$_metric") 2>"$TMPDIR/.errors" || { code=$?; cat "$TMPDIR/.errors"; exit $code; }'
 
@@ -33,8 +35,8 @@ def measure(kit: Kit, command: str, cancelled: Callable[[], bool]) -> float:
 
 
 def last_number(text: str) -> float | None:
-    """The last number of the last line. `p95: 1,200.5 ms` gives 1200.5."""
-    numbers = _NUMBER.findall(text.strip().rpartition("\n")[2])
+    """The last number of the last line. `p95: 1,200.5 ms` gives 1200.5, and `1m2.5s` gives 62.5."""
+    numbers = _NUMBER.findall(_DURATION.sub(_in_seconds, text.strip().rpartition("\n")[2]))
     value = float(numbers[-1].replace(",", "")) if numbers else math.nan
     return value if math.isfinite(value) else None
 
@@ -59,3 +61,8 @@ def chance(ours: Sequence[float], theirs: Sequence[float], direction: Direction)
 def least_repeats(candidates: int) -> int:
     """With fewer, not even a candidate that wins every comparison could be told from noise."""
     return next(n for n in range(1, 99) if 1 / math.comb(2 * n, n) <= FALSE_WINS / candidates)
+
+
+def _in_seconds(duration: re.Match[str]) -> str:
+    hours, minutes, seconds = map(float, duration.groups("0"))
+    return str(3600 * hours + 60 * minutes + seconds)
