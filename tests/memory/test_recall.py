@@ -144,6 +144,12 @@ def test_the_index_agrees_with_the_rows_after_any_writes(steps):
             assert {*found(db, word, floor=False, limit=999)} == {n for n, words in visible.items() if word in words}
 
 
+@pytest.mark.parametrize("kind", ["gotcha", "failure"])
+def test_times_count_in_what_a_person_wrote_and_not_in_a_commands_output(db, kind):
+    assert len({remember(db, f"Locks expire after {n}s", realm="a", now=0, kind=kind).id for n in (30, 90)}) == 2
+    assert len({remember(db, f"[{kind}] `x` failed: in {n}s", realm="a", now=0, kind=kind).id for n in (30, 90)}) == 1
+
+
 def test_a_realm_is_the_git_root_or_the_folder(project, tmp_path):
     (project / "src").mkdir()
     assert realm_of(project / "src") == "project:src"
@@ -152,3 +158,10 @@ def test_a_realm_is_the_git_root_or_the_folder(project, tmp_path):
     (tmp_path / "tree" / ".git").write_text(f"gitdir: {project}/.git/worktrees/tree\n")
     assert realm_of(project / "src") == realm_of(tmp_path / "tree") == "project:my projé"
     assert realm_of(Path("/")) == GENERAL
+
+
+@pytest.mark.parametrize("repository", ["shop/.git", "shop/.bare", "shop.git", "site/.git/modules/shop"])
+def test_a_worktree_is_in_the_realm_of_its_repository_however_that_is_laid_out(tmp_path, repository):
+    (tmp_path / "main").mkdir()
+    (tmp_path / "main" / ".git").write_text(f"gitdir: ../{repository}/worktrees/main\n")
+    assert realm_of(tmp_path / "main") == "project:shop"

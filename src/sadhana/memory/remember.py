@@ -59,9 +59,10 @@ def keep(db: Database, new: Memory, identity: str | None = None) -> Memory:
 
 
 def digest(memory: Memory, identity: str | None = None) -> str:
-    """What repeats have in common: the realm and the words. A failure's times and process ids do not count."""
+    """What repeats have in common: the realm and the words. Times and process ids in a command's error do not count."""
     if identity is None:
-        identity = normalize(memory.text) if memory.kind in ("failure", "gotcha") else " ".join(memory.text.split())
+        quotes_an_error = memory.text.startswith(("[failure] `", "[gotcha] `"))
+        identity = normalize(memory.text) if quotes_an_error else " ".join(memory.text.split())
     return hashlib.sha256(f"{memory.realm}\n{identity}".encode()).hexdigest()[:24]
 
 
