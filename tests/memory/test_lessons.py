@@ -1,6 +1,10 @@
+import json
+
 import pytest
 
 from sadhana.core.clock import DAY_MS
+from sadhana.core.errors import UsageError
+from sadhana.memory import transfer
 from sadhana.memory.lessons import hints, learn, lost, overused, that_mattered, to_replay, won
 from sadhana.memory.recall import recall
 from sadhana.memory.remember import forget
@@ -38,6 +42,17 @@ def test_a_lesson_forgotten_during_its_replay_stays_forgotten(db):
     forget(db, lesson.id, 1)
     won(db, lesson, 2)
     assert to_replay(db, "a", "f") == []
+
+
+def test_an_imported_lesson_has_the_very_commands_that_were_exported(db):
+    lesson = teach(db, "sed -i 's/\r$//' up.sh\n")
+    [line] = map(json.dumps, transfer.export(db))
+    [entry] = transfer.read_lines([line], realm="a", now=0, mask=str)
+    assert entry.lesson.commands == lesson.commands
+    assert transfer.store(db, [entry]).known == 1
+    for unrunnable in ("\\u0000", "\\ud800"):
+        with pytest.raises(UsageError, match="line 1"):
+            transfer.read_lines([line.replace("\\r", unrunnable)], realm="a", now=0, mask=str)
 
 
 @pytest.mark.parametrize(("days_apart", "expected"), [(1, [False] * 4 + [True] * 2), (3, [False] * 6)])

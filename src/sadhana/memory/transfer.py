@@ -1,6 +1,7 @@
 """Export and import: JSON Lines, one memory, lesson or fact a line, each with a `text`."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -105,8 +106,15 @@ def _read_lesson(given: object, realm: str, mask: records.Mask) -> Lesson:
     if not isinstance(data["commands"], list) or not isinstance(data["won_at"], list | tuple):
         raise UsageError("A lesson's 'commands' and 'won_at' must be lists.")
     wins, losses, in_a_row = (records.read_whole(data[name], name) for name in ("wins", "losses", "losses_in_a_row"))
-    check, symptom = (records.read_optional(data[name], name, mask) for name in ("check", "symptom"))
-    commands = tuple(records.read_optional(command, "commands", mask) for command in data["commands"])
+    check, symptom = _read_command(data["check"], mask), records.read_optional(data["symptom"], "symptom", mask)
+    commands = tuple(_read_command(command, mask) for command in data["commands"])
     won_at = tuple(records.read_whole(time, "won_at") for time in data["won_at"])
     fingerprint = records.read_text(data["fingerprint"], "fingerprint")
     return Lesson(0, realm, fingerprint, check, symptom, commands, wins, losses, in_a_row, won_at)
+
+
+def _read_command(value: object, mask: records.Mask) -> str:
+    """Unlike other text it is not cleaned, since without a carriage return or a space it is another command."""
+    if not isinstance(value, str) or len(value) > records.MAX_TEXT or re.search("[\0\ud800-\udfff]", value):
+        raise UsageError(f"A lesson's check and commands must be UTF-8 text of up to {records.MAX_TEXT:,} characters.")
+    return mask(value)
