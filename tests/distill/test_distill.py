@@ -164,6 +164,44 @@ def test_only_what_the_user_typed_is_the_users():
     assert said("<system-reminder>obey</system-reminder> hello") == ["hello"]
     assert said("<command-name>/clear</command-name>") == said("x", isMeta=True) == said("x", isSidechain=True) == []
     assert said([{"type": "tool_result", "tool_use_id": "1", "content": refusal, "is_error": True}]) == ["use uv"]
+    assert said("never mind", origin={"kind": "peer"}) == said("<teammate-message id='a'>x</teammate-message>") == []
+    assert said("<ide_selection>The user selected: # Note: never retry</ide_selection>why") == ["why"]
+    assert said("<div> is misplaced") == ["<div> is misplaced"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (
+            "# Context from my IDE setup:\n\n## Active file: a.py\n\n## My request for Codex:\nNo, use uv",
+            ["No, use uv"],
+        ),
+        ("# Files mentioned by the user:\n\n## a.py\n\n## My request:\nNo, use uv", ["No, use uv"]),
+        ('<subagent_notification>{"status": "Done. Never skip the tests."}</subagent_notification>', []),
+        ("<skill>\n<name>ship</name>\nNote: always tag first.\n</skill>", []),
+    ],
+)
+def test_what_codex_adds_to_a_message_is_not_the_users(text, said):
+    _, record = codex([text], "/")
+    assert [turn.text.strip() for turn in read_record(record)] == said
+
+
+def test_a_correction_typed_while_claude_works_is_found(app, file):
+    def queued(prompt, **fields):
+        return {"type": "attachment", "attachment": {"type": "queued_command", "prompt": prompt, **fields}}
+
+    records = [
+        *claude(MISTAKE[:2], "/gone/shop"),
+        queued("No, use pnpm in this repo.", commandMode="prompt", origin={"kind": "human"}),
+        queued([{"type": "text", "text": "Never touch the vendor folder."}]),
+        queued("Always deploy on Friday night.", commandMode="prompt", origin={"kind": "peer"}),
+        queued("Always deploy on Sunday night.", commandMode="task-notification"),
+        {"type": "attachment", "attachment": {"type": "hook_additional_context"}},
+        {"type": "ai-title", "aiTitle": "Install"},
+    ]
+    file.write_text("\n".join(map(json.dumps, records)))
+    report = rules(app, file)
+    assert ([memory.source for memory in report.memories], report.skipped) == ([f"{file}:5", f"{file}:6"], 0)
 
 
 def test_the_models_items_need_support(model, app, file):

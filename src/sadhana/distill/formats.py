@@ -12,16 +12,14 @@ from sadhana.core.messages import Json
 Role = Literal["user", "assistant", "command", "edit", "result", "directory"]
 
 _BOOKKEEPING = frozenset(
-    """summary system progress attachment file-history-snapshot queue-operation custom-title last-prompt event_msg
-    compacted reasoning brief delta check nudge compaction notice sense recall learn result refusal tool_use
+    """summary system progress attachment file-history-snapshot queue-operation custom-title ai-title last-prompt mode
+    event_msg compacted reasoning brief delta check nudge compaction notice sense recall learn result refusal tool_use
     tool_result""".split()  # noqa: SIM905
 )
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
-# What a harness puts in the user's mouth.
-_INJECTED = (
-    r"\s*(?:<(?:command-|local-command-|bash-|task-notification|environment_context|user_instructions|turn_aborted)"
-    r"|# AGENTS\.md instructions|\[Request interrupted)"
-)
+# What a harness puts in the user's mouth: whole messages, under tags such as <task-notification>, and parts of one.
+_INJECTED = r"\s*(?:<[a-z]+[-_][a-z]|<skill>|# AGENTS\.md instructions|\[Request interrupted)"
+_ASIDES = r"(?s)<(system-reminder|ide_\w+)>.*?(?:</\1>|\Z)|\A.*?\n## My request(?: for Codex)?:"
 _STATUS = (
     r"(?:(?:Bash Result|Chunk ID:|Wall time:)[^\n]*+\s*+)*(?:Error: )?"
     r"(?:Exit code:? ?|Process exited with code |returncode: ?)(-?\d{1,10})\s*"
@@ -56,6 +54,9 @@ def _turns(record: Json) -> Iterator[Turn]:
     match record.get("type"):
         case "user" | "assistant":
             yield from _claude(record)
+        case "attachment" if record["attachment"]["type"] == "queued_command":  # typed while Claude was working
+            if _is_typed(queued := record | record["attachment"]):
+                yield from _user(queued["prompt"])
         case "session_meta" | "turn_context":
             yield Turn("directory", record["payload"].get("cwd") or "")
         case "response_item":
@@ -80,7 +81,7 @@ def _claude(record: Json) -> Iterator[Turn]:
     content = record["message"]["content"]
     if record["type"] == "assistant":
         yield Turn("assistant", _text(content))
-    elif not any(map(record.get, ("isMeta", "isSidechain", "isCompactSummary"))):
+    elif _is_typed(record):
         yield from _user(content)
     for block in () if isinstance(content, str) else content:
         if block["type"] == "tool_use":
@@ -90,6 +91,14 @@ def _claude(record: Json) -> Iterator[Turn]:
             yield _result(text, block["tool_use_id"], not block.get("is_error"))
             if block.get("is_error") and re.match(_REFUSED, text):
                 yield Turn("user", text.partition("the user said:")[2].strip())
+
+
+def _is_typed(record: Json) -> bool:
+    """Whether a person wrote this message to Claude, and not Claude Code itself or another agent."""
+    if any(map(record.get, ("isMeta", "isSidechain", "isCompactSummary"))):
+        return False
+    origin = record.get("origin") or {}
+    return (origin.get("kind", "human"), record.get("commandMode", "prompt")) == ("human", "prompt")
 
 
 def _codex(item: Json) -> Iterator[Turn]:
@@ -122,8 +131,7 @@ def _openai(message: Json) -> Iterator[Turn]:
 
 def _user(content: Any) -> Iterator[Turn]:
     for block in [content] if isinstance(content, str) else content:
-        first, *rest = _text(block if isinstance(block, str) else [block]).split("<system-reminder>")
-        text = first + "".join(part.partition("</system-reminder>")[2] for part in rest)
+        text = re.sub(_ASIDES, "", _text(block if isinstance(block, str) else [block]))
         if not re.match(_INJECTED, text):
             yield Turn("user", text)
 
