@@ -166,6 +166,11 @@ def test_one_bare_line_is_answered_before_the_exit(sadhana):
     assert done.stderr == ""
 
 
+def test_a_file_of_calls_may_begin_with_a_byte_order_mark(sadhana):
+    done = sadhana("mcp", stdin=f"\ufeff{line(1, 'remember', content='tides')}\r\n")
+    assert json.loads(done.stdout)["result"]["structured"]["text"] == "tides"
+
+
 def test_malformed_lines_are_survived_and_calls_run_in_order(sadhana):
     junk = ["{'id': 1}", "", "[1, 2]", "[" * 100_000, '{"jsonrpc": "2.0", "id": "x", "method": 3}', "\0"]
     unknown = json.dumps({"jsonrpc": "2.0", "id": "m", "method": "no/such"})

@@ -6,6 +6,7 @@ A relay between its transport and its server makes up for both.
 
 import json
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -49,8 +50,8 @@ class _Relay:
     async def pass_in(self, stdin: Any, server: ObjectSendStream[SessionMessage | Exception]) -> None:
         opened = False
         async with server, stdin:
-            async for item in stdin:
-                if isinstance(item, Exception):
+            async for received in stdin:
+                if isinstance(item := _without_byte_order_mark(received), Exception):
                     await self._object_to(item)
                     continue
                 message = item.message
@@ -75,8 +76,7 @@ class _Relay:
 
     async def _object_to(self, malformed: Exception) -> None:
         """The SDK answers a faulty request, but not a line that is no JSON at all, as a wrong quote gives."""
-        line = malformed.errors()[0]["input"] if isinstance(malformed, ValidationError) else None
-        if not isinstance(line, str) or not line.strip():
+        if not (line := _rejected_line(malformed).removeprefix("\ufeff")).strip():
             return
         try:
             json.loads(line)
@@ -86,6 +86,19 @@ class _Relay:
             await self._stdout.send(SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=None, error=problem)))
         except (ValueError, RecursionError):
             return
+
+
+def _rejected_line(item: SessionMessage | Exception) -> str:
+    line = item.errors()[0]["input"] if isinstance(item, ValidationError) else ""
+    return line if isinstance(line, str) else ""
+
+
+def _without_byte_order_mark(item: SessionMessage | Exception) -> SessionMessage | Exception:
+    """Some editors begin a file of calls with one."""
+    if (line := _rejected_line(item)).startswith("\ufeff"):
+        with suppress(ValidationError):
+            return SessionMessage(types.jsonrpc_message_adapter.validate_json(line[1:], by_name=False))
+    return item
 
 
 def _is_bare(request: types.JSONRPCRequest) -> bool:
