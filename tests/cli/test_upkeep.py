@@ -39,8 +39,10 @@ def test_bash_completes_commands_and_options():
           COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); COMPREPLY=()
           _sadhana_completion sadhana; echo "${COMPREPLY[@]}"
         }
-        try sadhana dae; try sadhana start --stab"""
-    assert subprocess.check_output(["bash", "-c", script], text=True).split() == ["daemon", "--stable-for"]
+        try sadhana dae; try sadhana start --stab; try sadhana dream li; try sadhana dream lisst --rea
+        try sadhana shepherd --check x"""
+    words = subprocess.check_output(["bash", "-c", script], text=True, stderr=subprocess.STDOUT).split()
+    assert words == ["daemon", "--stable-for", "list", "--realm"]
 
 
 def leftovers(home):

@@ -2,14 +2,13 @@
 
 import click
 
-from sadhana.cli.common import answer, directory_option, json_option, open_app, print_json, say, workdir
+from sadhana.cli.common import answer, common_options, open_app, print_json, say, workdir
 from sadhana.core.text import visible
 
 
 @click.command("approvals")
 @click.option("--forget", metavar="RULE", help="Ask again about a rule that was answered with 'always' here.")
-@directory_option
-@json_option
+@common_options
 def approvals_command(forget: str | None, as_json: bool) -> None:
     """List the commands that wait for your answer.
 
@@ -37,8 +36,7 @@ def approvals_command(forget: str | None, as_json: bool) -> None:
 
 @click.command("approve")
 @click.argument("number", metavar="N", type=int)
-@directory_option
-@json_option
+@common_options
 def approve_command(number: int, as_json: bool) -> None:
     """Let a waiting command run once, if it is still needed.
 
@@ -51,8 +49,7 @@ def approve_command(number: int, as_json: bool) -> None:
 
 @click.command("deny")
 @click.argument("number", metavar="N", type=int)
-@directory_option
-@json_option
+@common_options
 def deny_command(number: int, as_json: bool) -> None:
     """Refuse a waiting command. The model is told to find another way.
 

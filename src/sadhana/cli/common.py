@@ -1,6 +1,8 @@
 """Options and output that every command shares."""
 
 import json
+import os
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 _DIRECTORY = "sadhana.directory"
+_GAP = "  "
+_LEGIBLE = 12  # A column is cut below this width only when no spare one is left to drop.
 
 
 def duration(value: str | float) -> float:
@@ -44,16 +48,29 @@ def directory_option(command: F) -> F:
         type=click.Path(file_okay=False),
         expose_value=False,
         callback=keep,
-        help="Work in DIR.",
+        help="Work in DIR. Relative paths start there.",
     )(command)
+
+
+def common_options(command: F) -> F:
+    return directory_option(json_option(command))
+
+
+def given_path(path: str) -> Path:
+    """A path from the command line. A relative one starts from `-C`."""
+    directory = click.get_current_context().meta.get(_DIRECTORY, ".")
+    return Path(os.path.expanduser(directory), os.path.expanduser(path))
 
 
 def workdir(given: str | None = None) -> Path:
     """The working directory: `given`, else `-C`, else the current one."""
-    path = Path(given or click.get_current_context().meta.get(_DIRECTORY, ".")).expanduser()
+    path = given_path(given or ".")
     if not path.is_dir():
         raise UsageError(f"There is no directory '{path}'. Create it, or name another with -C.")
-    return path.resolve()
+    try:
+        return path.resolve()
+    except FileNotFoundError:
+        raise UsageError("The current directory has been deleted. Change to another, or name one with -C.") from None
 
 
 def open_app() -> "App":
@@ -80,16 +97,29 @@ def answer(as_json: bool, data: object, text: str) -> None:
         say(text)
 
 
-def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """One line a row. On a terminal the widest columns are cut to fit; a pipe gets them whole."""
+def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]], spare: Sequence[str] = ()) -> None:
+    """One line a row. A pipe gets it whole. A narrow terminal loses the `spare` columns in order, then is cut."""
     import shutil
-    import sys
+
+    from rich.cells import cell_len, set_cell_size
 
     lines = [list(headers), *([one_line(str(cell), 10_000) for cell in row] for row in rows)]
-    widths = [max(len(line[column]) for line in lines) for column in range(len(headers))]
-    room = shutil.get_terminal_size().columns - 2 * (len(headers) - 1)
-    while sys.stdout.isatty() and sum(widths) > room and max(widths) > 4:
-        widths[widths.index(max(widths))] -= 1
+    widths = {column: max(cell_len(line[column]) for line in lines) for column in range(len(headers))}
+    if sys.stdout.isatty():
+        _fit(widths, [headers.index(name) for name in spare if name in headers], shutil.get_terminal_size().columns)
     for number, line in enumerate(lines):
-        cells = (one_line(cell, width).ljust(width) for cell, width in zip(line, widths, strict=True))
-        say("  ".join(cells).rstrip(), bold=number == 0)
+        cells = (
+            set_cell_size(line[n], width) if cell_len(line[n]) <= width else set_cell_size(line[n], width - 1) + "…"
+            for n, width in widths.items()
+        )
+        say(_GAP.join(cells).rstrip(), bold=number == 0)
+
+
+def _fit(widths: dict[int, int], spare: list[int], room: int) -> None:
+    def length(cut_to: int) -> int:
+        return sum(min(width, cut_to) + len(_GAP) for width in widths.values()) - len(_GAP)
+
+    while spare and length(_LEGIBLE) > room:
+        del widths[spare.pop(0)]
+    longest = next((cut_to for cut_to in range(room, 1, -1) if length(cut_to) <= room), 1)
+    widths.update({column: min(width, longest) for column, width in widths.items()})

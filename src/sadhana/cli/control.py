@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sadhana.cli.common import F, answer, directory_option, duration, json_option, open_app
+from sadhana.cli.common import F, answer, common_options, duration, open_app
 from sadhana.cli.options import COUNT
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _ALL_APPLIES_TO = {
 
 
 def _one_or_all(command: F) -> F:
-    command = directory_option(json_option(command))
+    command = common_options(command)
     command = click.option("--all", "every", is_flag=True, help="Every agent that this applies to.")(command)
     return click.argument("agent", metavar="[ID]", required=False)(command)
 
@@ -86,8 +86,7 @@ def remove_command(agent: str | None, every: bool, as_json: bool) -> None:
 
 @click.command("wake")
 @click.argument("agent", metavar="ID")
-@directory_option
-@json_option
+@common_options
 def wake_command(agent: str, as_json: bool) -> None:
     """Have an agent run a cycle now.
 
@@ -106,8 +105,7 @@ def wake_command(agent: str, as_json: bool) -> None:
 @click.option("--model", metavar="ID", help="A new model, or none.")
 @click.option("--interval", type=duration, metavar="T", help="A new interval, in place of any cron schedule.")
 @click.option("--max-turns", type=COUNT, metavar="N", help="The most model calls a cycle.")
-@directory_option
-@json_option
+@common_options
 def set_command(agent: str, as_json: bool, **changes: Any) -> None:
     """Change an agent's goal, model, interval or turns.
 

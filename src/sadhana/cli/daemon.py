@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sadhana.cli.common import F, answer, json_option, open_app, say
+from sadhana.cli.common import F, answer, common_options, directory_option, open_app, print_json, say
 
 if TYPE_CHECKING:
     from sadhana.core.messages import Json
@@ -16,6 +16,7 @@ def _start_options(command: F) -> F:
 
 
 @click.group("daemon")
+@directory_option
 def daemon_command() -> None:
     """Manage the process that runs the agents.
 
@@ -27,7 +28,7 @@ def daemon_command() -> None:
 
 @daemon_command.command()
 @_start_options
-@json_option
+@common_options
 def start(no_autonomous: bool, take_over: bool, as_json: bool) -> None:
     """Start the daemon in the background.
 
@@ -42,7 +43,7 @@ def start(no_autonomous: bool, take_over: bool, as_json: bool) -> None:
 
 
 @daemon_command.command()
-@json_option
+@common_options
 def stop(as_json: bool) -> None:
     """Stop the daemon. Its agents carry on when it next starts.
 
@@ -58,7 +59,7 @@ def stop(as_json: bool) -> None:
 
 
 @daemon_command.command()
-@json_option
+@common_options
 def status(as_json: bool) -> None:
     """Say whether the daemon runs, and where.
 
@@ -77,7 +78,7 @@ def status(as_json: bool) -> None:
 @daemon_command.command()
 @_start_options
 @click.option("--once", is_flag=True, help="Run the cycles that are due, and exit. For cron.")
-@json_option
+@common_options
 def run(no_autonomous: bool, take_over: bool, once: bool, as_json: bool) -> None:
     """Run the daemon in the foreground.
 
@@ -89,12 +90,12 @@ def run(no_autonomous: bool, take_over: bool, once: bool, as_json: bool) -> None
 
     serve(open_app(), once=once, autonomous=not no_autonomous, take_over=take_over)
     if as_json:
-        answer(as_json, {"running": False}, "")
+        print_json({"running": False})
 
 
 @daemon_command.command()
 @click.option("--remove", is_flag=True, help="Delete the file again.")
-@json_option
+@common_options
 def install(remove: bool, as_json: bool) -> None:
     """Write a systemd user unit, or a launchd agent, that keeps the daemon running.
 

@@ -4,13 +4,13 @@ import signal
 
 import click
 
-from sadhana.cli.common import json_option, open_app, print_json, print_table, say
+from sadhana.cli.common import common_options, open_app, print_json, print_table, say
 from sadhana.core.errors import SadhanaError
 
 
 @click.command("demo")
 @click.option("--model", metavar="ID", help="The model. See `sadhana models`.")
-@json_option
+@common_options
 def demo_command(model: str | None, as_json: bool) -> None:
     """Watch an agent repair a real service, twice.
 

@@ -2,17 +2,15 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from sadhana.cli.common import directory_option, json_option, open_app, print_json, say, workdir
+from sadhana.cli.common import common_options, given_path, open_app, print_json, say, workdir
 from sadhana.core.errors import ModelError, SadhanaError
 from sadhana.core.text import one_line, plural
 
 if TYPE_CHECKING:
-    from sadhana.core.events import Event
     from sadhana.distill.sources import Source
     from sadhana.distill.stages import Job, Report
 
@@ -20,17 +18,16 @@ _LISTED = 30
 
 
 @click.command("distill")
-@click.argument("paths", metavar="PATH...", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("paths", metavar="PATH...", nargs=-1, type=click.Path())
 @click.option("--model", metavar="ID", help="The model, or `none` for the rules alone. Default: the active one.")
 @click.option("--realm", metavar="NAME", help="Where the memories go. Default: each transcript's own project.")
 @click.option("--again", is_flag=True, help="Read from the start, as with a better model. Nothing is stored twice.")
 @click.option("--queued", is_flag=True, help="Work off what ended conversations have queued, in place of PATH.")
-@directory_option
-@json_option
+@common_options
 def distill_command(
-    paths: tuple[Path, ...], model: str | None, realm: str | None, again: bool, queued: bool, as_json: bool
+    paths: tuple[str, ...], model: str | None, realm: str | None, again: bool, queued: bool, as_json: bool
 ) -> None:
-    """Learn from transcripts of Claude Code, Codex, sadhan and Sadhana.
+    """Learn from Claude Code, Codex, sadhan and Sadhana transcripts.
 
     A PATH is a JSON Lines file, or a folder of them. A second run goes on where the first one stopped.
 
@@ -40,6 +37,7 @@ def distill_command(
     """
     from functools import partial
 
+    from sadhana.cli.printer import print_notice
     from sadhana.distill.stages import by_model, by_rule
     from sadhana.service import distill
 
@@ -49,14 +47,14 @@ def distill_command(
     if queued:
         _print(distill.drain_queue(app, lambda: False), as_json)
         return
-    sources = distill.find_transcripts([workdir() / path.expanduser() for path in paths])
+    sources = distill.find_transcripts([given_path(path).absolute() for path in paths])
     job = distill.make_job(app, workdir(), realm, again)
     _with_progress("Reading", job, sources, by_rule)
     if job.report.skipped == job.report.records > 1:
         _print(job.report, as_json)
         raise SadhanaError("No record is of a known format. A transcript is JSON Lines, saved as UTF-8.")
     try:
-        if reader := distill.ready_model(app, model, _confirm, _notify):
+        if reader := distill.ready_model(app, model, _confirm, print_notice):
             _with_progress(f"Asking {reader.id}", job, sources, partial(by_model, model=reader))
     except ModelError as error:
         raise ModelError(f"{error}\nWhat was found so far is stored. Run this again, or with --model none.") from None
@@ -78,12 +76,8 @@ def _with_progress(
 
 
 def _confirm(question: str) -> bool:
+    """The rules need no model, so without a terminal none is downloaded."""
     return sys.stdin.isatty() and click.confirm(question, default=True, err=True)
-
-
-def _notify(event: "Event") -> None:
-    if event.type == "notice":
-        say(vars(event)["text"], err=True)
 
 
 def _print(report: "Report", as_json: bool) -> None:

@@ -2,14 +2,14 @@
 
 import click
 
-from sadhana.cli.common import answer, directory_option, json_option, open_app, print_json, print_table, say, workdir
+from sadhana.cli.common import answer, common_options, open_app, print_json, print_table, say, workdir
 from sadhana.cli.options import COUNT
 from sadhana.core.errors import suggest
 from sadhana.core.messages import Json
 
 
 class TopicGroup(click.Group):
-    """Whatever names no subcommand is the arguments of `start`."""
+    """Whatever names no subcommand is the arguments of `start`. Parsing is resilient when a shell completes a word."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         at = 0
@@ -18,7 +18,7 @@ class TopicGroup(click.Group):
         first = args[at] if at < len(args) else ""
         if first in self.commands:
             args = [first, *args[:at], *args[at + 1 :]]
-        elif first not in ctx.help_option_names:
+        elif first not in ctx.help_option_names and (first or not ctx.resilient_parsing):
             _refuse_slip(ctx, first, [*self.commands])
             args = ["start", *args]
         return super().parse_args(ctx, args)
@@ -28,14 +28,14 @@ def _refuse_slip(ctx: click.Context, word: str, commands: list[str]) -> None:
     """A mistyped subcommand must not be sent to a search engine as a topic."""
     from difflib import get_close_matches
 
-    if word.isalpha() and get_close_matches(word.lower(), commands, cutoff=0.75):
+    if not ctx.resilient_parsing and word.isalpha() and get_close_matches(word.lower(), commands, cutoff=0.75):
         hint = f"{suggest(word, commands)} If it is a topic, run `sadhana dream start {word}`."
         raise click.UsageError(f"There is no command '{word}'.{hint}", ctx)
 
 
 @click.group("dream", cls=TopicGroup, subcommand_metavar="[TOPIC | COMMAND [ARGS]...]")
 def dream_command() -> None:
-    """Research a question on the web, and remember what its pages bear out.
+    """Research a question on the web, and remember the findings.
 
     `sadhana dream [TOPIC]` is short for `sadhana dream start [TOPIC]`.
 
@@ -51,8 +51,7 @@ def dream_command() -> None:
 @click.option("--realm", metavar="NAME", help="The realm of its findings.  [default: the project's]")
 @click.option("--model", metavar="ID", help="The model. See `sadhana models`.")
 @click.option("--wait", is_flag=True, help="Wait for its end and show the findings. Exit 1 if there are none.")
-@directory_option
-@json_option
+@common_options
 def start(topic: str | None, realm: str | None, model: str | None, wait: bool, as_json: bool) -> int:
     """Start a dream. Without TOPIC it takes an open question from memory.
 
@@ -88,8 +87,7 @@ def start(topic: str | None, realm: str | None, model: str | None, wait: bool, a
 @dream_command.command("list")
 @click.option("--realm", metavar="NAME", help="Only this realm's.")
 @click.option("--limit", type=COUNT, default=20, metavar="N", help="The most dreams.  [default: 20]")
-@directory_option
-@json_option
+@common_options
 def list_(realm: str | None, limit: int, as_json: bool) -> None:
     """List the dreams, newest first.
 
@@ -104,15 +102,14 @@ def list_(realm: str | None, limit: int, as_json: bool) -> None:
         print_json(found)
     elif found["dreams"]:
         rows = [[d["sadhana_id"], d["status"], len(d["findings"]), d["realm"], d["topic"]] for d in found["dreams"]]
-        print_table(["ID", "STATUS", "FINDINGS", "REALM", "TOPIC"], rows)
+        print_table(["ID", "STATUS", "FINDINGS", "REALM", "TOPIC"], rows, spare=("REALM", "FINDINGS"))
     else:
         say('No dreams yet. Start one with `sadhana dream "a question"`.')
 
 
 @dream_command.command()
 @click.argument("key", metavar="ID")
-@directory_option
-@json_option
+@common_options
 def status(key: str, as_json: bool) -> None:
     """Show a dream's findings, each with its page and passage.
 
@@ -128,8 +125,7 @@ def status(key: str, as_json: bool) -> None:
 
 @dream_command.command()
 @click.argument("key", metavar="ID")
-@directory_option
-@json_option
+@common_options
 def cancel(key: str, as_json: bool) -> None:
     """End a dream. What it has found so far stays.
 

@@ -5,17 +5,7 @@ from typing import Any
 
 import click
 
-from sadhana.cli.common import (
-    answer,
-    directory_option,
-    duration,
-    json_option,
-    open_app,
-    print_json,
-    print_table,
-    say,
-    workdir,
-)
+from sadhana.cli.common import answer, common_options, duration, open_app, print_json, print_table, say, workdir
 from sadhana.cli.options import COUNT, command_option
 from sadhana.core.errors import CancelledError
 from sadhana.core.events import Check, Emit, Event
@@ -50,8 +40,7 @@ DAILY = "0 4 * * *"
     help="Start an agent that tries one queued finding at these times.  [default: daily at 04:00]",
 )
 @click.option("--show", type=int, metavar="ID", help="Print an earlier report.")
-@directory_option
-@json_option
+@common_options
 def evolve_command(
     proposal: str | None,
     model: str | None,
@@ -62,7 +51,7 @@ def evolve_command(
     as_json: bool,
     **given: Any,
 ) -> int:
-    """Try a change in separate worktrees, and leave the best as a branch.
+    """Try a change in worktrees, and leave the best as a branch.
 
     It never merges or pushes, and does not touch your working tree. Without PROPOSAL it takes the oldest memory
     tagged `impl`; without --gate too, it lists those and the past verdicts.

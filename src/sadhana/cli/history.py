@@ -4,7 +4,7 @@ import time
 
 import click
 
-from sadhana.cli.common import answer, directory_option, json_option, open_app, print_json, print_table, say, workdir
+from sadhana.cli.common import answer, common_options, open_app, print_json, print_table, say, workdir
 from sadhana.cli.options import COUNT
 from sadhana.core.errors import SadhanaError
 from sadhana.core.text import one_line
@@ -12,8 +12,7 @@ from sadhana.core.text import one_line
 
 @click.command("history")
 @click.option("--limit", "-n", type=COUNT, default=20, metavar="N", help="Show this many.  [default: 20]")
-@directory_option
-@json_option
+@common_options
 def history_command(limit: int, as_json: bool) -> None:
     """List this directory's tasks and repairs.
 
@@ -37,13 +36,12 @@ def history_command(limit: int, as_json: bool) -> None:
         ]
         for task in tasks
     ]
-    print_table(["ID", "WHEN", "OUTCOME", "AGENT", "TASK"], rows)
+    print_table(["ID", "WHEN", "OUTCOME", "AGENT", "TASK"], rows, spare=("AGENT", "WHEN"))
 
 
 @click.command("diff")
 @click.argument("task", metavar="[ID]", type=int, required=False)
-@directory_option
-@json_option
+@common_options
 def diff_command(task: int | None, as_json: bool) -> None:
     """Show the file changes of the last task or repair.
 
@@ -60,8 +58,7 @@ def diff_command(task: int | None, as_json: bool) -> None:
 @click.command("undo")
 @click.argument("task", metavar="[ID]", type=int, required=False)
 @click.option("--force", is_flag=True, help="Also overwrite what was changed since.")
-@directory_option
-@json_option
+@common_options
 def undo_command(task: int | None, force: bool, as_json: bool) -> None:
     """Take back the file changes of the last task or repair.
 
@@ -89,8 +86,7 @@ def undo_command(task: int | None, force: bool, as_json: bool) -> None:
 
 @click.command("notes")
 @click.option("--edit", is_flag=True, help="Open them in your editor.")
-@directory_option
-@json_option
+@common_options
 def notes_command(edit: bool, as_json: bool) -> None:
     """Show the working notes that each task here begins with.
 

@@ -17,7 +17,9 @@ _LENIENT = {"ignore_unknown_options": True, "allow_extra_args": True}
 
 @click.group("hook")
 def hook_command() -> None:
-    """Answer Claude Code's hooks: JSON in, JSON out, and always exit code 0.
+    """Answer Claude Code's hooks: JSON in, JSON out.
+
+    The exit code is always 0.
 
     \b
     Example:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sadhana.cli.common import directory_option, duration, json_option, open_app, print_json, print_table, say
+from sadhana.cli.common import common_options, duration, open_app, print_json, print_table, say
 from sadhana.core.clock import format_duration, now_ms
 from sadhana.core.text import clip, one_line
 
@@ -20,8 +20,7 @@ _UNSERVED = "Nothing is running the agents whose health is unknown. See `sadhana
 @click.option("--state", metavar="STATE", help="Only pending, running, paused, done or failed agents.")
 @click.option("--realm", metavar="NAME", help="Only this realm's.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the newest N.")
-@directory_option
-@json_option
+@common_options
 def list_command(state: str | None, realm: str | None, limit: int | None, as_json: bool) -> None:
     """List the agents.
 
@@ -38,7 +37,7 @@ def list_command(state: str | None, realm: str | None, limit: int | None, as_jso
         say('No agents. Start one with: sadhana start "keep the tests green" --keep "make test"')
     else:
         headers = ["ID", "NAME", "STATE", "HEALTH", "NEXT", "CYCLES", "CALLS", "COST", "GOAL"]
-        print_table(headers, [_row(agent) for agent in listing["sadhanas"]])
+        print_table(headers, [*map(_row, listing["sadhanas"])], spare=("COST", "CALLS", "CYCLES", "NEXT", "NAME"))
         if not all(agent["served"] for agent in listing["sadhanas"]):
             say(_UNSERVED, err=True, fg="yellow")
 
@@ -46,8 +45,7 @@ def list_command(state: str | None, realm: str | None, limit: int | None, as_jso
 @click.command("status")
 @click.argument("agent", metavar="ID")
 @click.option("--history", type=click.IntRange(0), metavar="N", help="Show this many events.  [default: 8; JSON: 20]")
-@directory_option
-@json_option
+@common_options
 def status_command(agent: str, history: int | None, as_json: bool) -> None:
     """Show an agent and its newest events.
 
@@ -72,8 +70,7 @@ def status_command(agent: str, history: int | None, as_json: bool) -> None:
 @click.argument("agent", metavar="ID")
 @click.option("--follow", "-f", is_flag=True, help="Keep printing until the agent ends.")
 @click.option("--limit", "-n", type=click.IntRange(0), default=200, show_default=True, help="Begin this far back.")
-@directory_option
-@json_option
+@common_options
 def log_command(agent: str, follow: bool, limit: int, as_json: bool) -> None:
     """Print what an agent has sensed, done and learned.
 
@@ -95,8 +92,7 @@ def log_command(agent: str, follow: bool, limit: int, as_json: bool) -> None:
 @click.command("wait")
 @click.argument("agent", metavar="ID")
 @click.option("--timeout", type=duration, metavar="T", help="Give up after this long.")
-@directory_option
-@json_option
+@common_options
 def wait_command(agent: str, timeout: float | None, as_json: bool) -> int:
     """Wait until an agent ends or needs a person.
 

@@ -2,11 +2,11 @@
 
 import click
 
-from sadhana.cli.common import answer, json_option, open_app, print_json, print_table, say
+from sadhana.cli.common import answer, common_options, open_app, print_json, print_table, say
 
 
 @click.group("keys", invoke_without_command=True)
-@json_option
+@common_options
 @click.pass_context
 def keys_command(context: click.Context, as_json: bool) -> None:
     """Store providers' keys, and see which are set.
@@ -25,7 +25,7 @@ def keys_command(context: click.Context, as_json: bool) -> None:
 
 
 @keys_command.command("list")
-@json_option
+@common_options
 def list_command(as_json: bool) -> None:
     """Show where each key comes from.
 
@@ -47,7 +47,7 @@ def list_command(as_json: bool) -> None:
 @keys_command.command("set")
 @click.argument("name")
 @click.argument("value", required=False)
-@json_option
+@common_options
 def set_command(name: str, value: str | None, as_json: bool) -> None:
     """Store the key of NAME, a provider or a variable.
 
@@ -76,7 +76,7 @@ def set_command(name: str, value: str | None, as_json: bool) -> None:
 
 @keys_command.command("remove")
 @click.argument("name")
-@json_option
+@common_options
 def remove_command(name: str, as_json: bool) -> None:
     """Remove one stored key.
 

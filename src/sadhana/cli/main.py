@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import NoReturn
 
 import click
@@ -75,8 +76,18 @@ def cli() -> None:
 
 def invoke(command: click.Command, prog_name: str | None = None) -> NoReturn:
     """Run `command`, and turn each error into a short message and its exit code."""
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115 - it stands in for one that was closed, until the end
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A Latin-1 terminal has no ✓.
+    # Left to itself, click never wraps help below 50 columns.
+    columns = os.get_terminal_size(1).columns if os.isatty(1) else 0
     try:
-        code = command.main(None, prog_name, standalone_mode=False, color=False if os.environ.get("NO_COLOR") else None)
+        code = command.main(
+            prog_name=prog_name,
+            standalone_mode=False,
+            color=False if os.environ.get("NO_COLOR") else None,
+            terminal_width=columns - 2 if 20 <= columns < 52 else None,
+        )
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)

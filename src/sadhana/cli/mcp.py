@@ -5,7 +5,7 @@ import signal
 
 import click
 
-from sadhana.cli.common import answer, directory_option, json_option, open_app, print_json, print_table, say, workdir
+from sadhana.cli.common import answer, common_options, directory_option, open_app, print_json, print_table, say, workdir
 
 
 @click.group("mcp", invoke_without_command=True, subcommand_metavar="[COMMAND]")
@@ -42,7 +42,7 @@ def mcp_command(context: click.Context, port: int | None) -> None:
 
 
 @mcp_command.command("token")
-@json_option
+@common_options
 def token_command(as_json: bool) -> None:
     """Print the bearer token for `sadhana mcp --http`.
 
@@ -61,8 +61,7 @@ def token_command(as_json: bool) -> None:
 
 @mcp_command.command("tools")
 @click.argument("globs", nargs=-1, metavar="[GLOB]...")
-@directory_option
-@json_option
+@common_options
 def tools_command(globs: tuple[str, ...], as_json: bool) -> int:
     """List the tools that tasks and agents get from the servers in `mcpServers`.
 

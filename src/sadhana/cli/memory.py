@@ -1,15 +1,15 @@
 """`sadhana memory`."""
 
 from collections.abc import Sequence
-from typing import TextIO
+from typing import IO
 
 import click
 
 from sadhana.cli.common import (
-    F,
     answer,
+    common_options,
     directory_option,
-    json_option,
+    given_path,
     open_app,
     print_json,
     print_table,
@@ -23,21 +23,22 @@ from sadhana.core.text import one_line, plural
 _LIMIT = click.IntRange(min=1)
 
 
-def _common(command: F) -> F:
-    return directory_option(json_option(command))
-
-
 def _realm(given: str | None) -> str:
     from sadhana.memory.realms import realm_of
 
     return given or realm_of(workdir())
 
 
+def _open(file: str, mode: str, encoding: str) -> IO[str]:
+    return click.open_file(file if file == "-" else given_path(file).absolute(), mode, encoding=encoding)
+
+
 def _show(as_json: bool, key: str, rows: list[Json], columns: Sequence[str], empty: str) -> None:
     if as_json:
         print_json({"count": len(rows), key: rows})
     elif rows:
-        print_table([name.upper() for name in columns], [[_cell(row[name]) for name in columns] for row in rows])
+        cells = [[_cell(row[name]) for name in columns] for row in rows]
+        print_table([name.upper() for name in columns], cells, spare=("REALM", "RETIRED", "CHECK", "RELEVANCE"))
     else:
         say(empty)
 
@@ -66,7 +67,7 @@ def memory_command() -> None:
 @click.option("--realm", metavar="NAME", help="The realm. Default: that of the working directory.")
 @click.option("--global", "everywhere", is_flag=True, help="Let every realm recall it.")
 @click.option("--confidence", type=float, default=0.8, show_default=True, help="How sure it is, from 0 to 1.")
-@_common
+@common_options
 def add(
     text: str, tags: tuple[str, ...], realm: str | None, everywhere: bool, confidence: float, as_json: bool
 ) -> None:
@@ -92,7 +93,7 @@ def add(
 @click.option("--all-realms", is_flag=True, help="Search every realm's private memories too.")
 @click.option("--tag", help="Only memories with this tag.")
 @click.option("--limit", type=_LIMIT, default=5, show_default=True, help="The most results to give.")
-@_common
+@common_options
 def search(query: tuple[str, ...], realm: str | None, all_realms: bool, tag: str, limit: int, as_json: bool) -> None:
     """Find the realm's own and the global memories that match QUERY.
 
@@ -114,7 +115,7 @@ def search(query: tuple[str, ...], realm: str | None, all_realms: bool, tag: str
 @click.option("--type", "kind", help="Only this type, such as note, failure or lesson.")
 @click.option("--retired", is_flag=True, help="Include the retired ones.")
 @click.option("--limit", type=_LIMIT, default=100, show_default=True, help="The most memories to list.")
-@_common
+@common_options
 def list_(realm: str | None, tags: tuple[str, ...], kind: str | None, retired: bool, limit: int, as_json: bool) -> None:
     """List memories, the newest first.
 
@@ -134,7 +135,7 @@ def list_(realm: str | None, tags: tuple[str, ...], kind: str | None, retired: b
 
 @memory_command.command()
 @click.argument("memory_id", metavar="N", type=int)
-@_common
+@common_options
 def show(memory_id: int, as_json: bool) -> None:
     """Show memory N whole, with its source and its strength.
 
@@ -162,7 +163,7 @@ def show(memory_id: int, as_json: bool) -> None:
 @memory_command.command()
 @click.argument("memory_id", metavar="N", type=int)
 @click.option("--fact", is_flag=True, help="N is a fact's id.")
-@_common
+@common_options
 def forget(memory_id: int, fact: bool, as_json: bool) -> None:
     """Erase memory N. A lesson that is forgotten is never replayed.
 
@@ -178,7 +179,7 @@ def forget(memory_id: int, fact: bool, as_json: bool) -> None:
 
 @memory_command.command()
 @click.option("--realm", metavar="NAME", help="Only this realm's. Default: every realm.")
-@_common
+@common_options
 def lessons(realm: str | None, as_json: bool) -> None:
     """List the repairs that are replayed without a model.
 
@@ -198,7 +199,7 @@ def lessons(realm: str | None, as_json: bool) -> None:
 @click.argument("obj", metavar="OBJECT")
 @click.option("--from", "valid_from", metavar="DATE", help="When it began to hold. Default: always.")
 @click.option("--to", "valid_to", metavar="DATE", help="When it stopped holding. Default: never.")
-@_common
+@common_options
 def connect(subject: str, predicate: str, obj: str, valid_from: str, valid_to: str, as_json: bool) -> None:
     """Store a dated fact, or end one with --to.
 
@@ -219,7 +220,7 @@ def connect(subject: str, predicate: str, obj: str, valid_from: str, valid_to: s
 @click.option("--at", metavar="DATE", help="The facts that held then. Default: now.")
 @click.option("--any-time", is_flag=True, help="Past and future facts too.")
 @click.option("--limit", type=_LIMIT, default=100, show_default=True, help="The most facts to list.")
-@_common
+@common_options
 def facts(subject: str, predicate: str, obj: str, at: str, any_time: bool, limit: int, as_json: bool) -> None:
     """List the dated facts, or those about SUBJECT.
 
@@ -236,7 +237,7 @@ def facts(subject: str, predicate: str, obj: str, at: str, any_time: bool, limit
 
 @memory_command.command()
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="-")
-@_common
+@common_options
 def export(file: str, as_json: bool) -> None:
     """Write every memory, lesson and fact as JSON Lines, to FILE or to stdout.
 
@@ -249,7 +250,7 @@ def export(file: str, as_json: bool) -> None:
     from sadhana.service.memory import export_memories
 
     items, count = export_memories(open_app()), 0
-    with click.open_file(file, "w", encoding="utf-8") as stream:
+    with _open(file, "w", "utf-8") as stream:
         for item in items:
             stream.write(json.dumps(item, ensure_ascii=False) + "\n")
             count += 1
@@ -258,10 +259,10 @@ def export(file: str, as_json: bool) -> None:
 
 
 @memory_command.command("import")
-@click.argument("file", type=click.File(encoding="utf-8-sig"))
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
 @click.option("--realm", metavar="NAME", help="For lines that name none. Default: that of the working directory.")
-@_common
-def import_(file: TextIO, realm: str | None, as_json: bool) -> None:
+@common_options
+def import_(file: str, realm: str | None, as_json: bool) -> None:
     """Add the memories in FILE: all of them or, if a line is bad, none.
 
     FILE has one JSON object a line, with `text` and optionally `realm`, `tags` and `visibility`. `-` is stdin.
@@ -273,9 +274,11 @@ def import_(file: TextIO, realm: str | None, as_json: bool) -> None:
     from sadhana.memory.transfer import MAX_LINE
     from sadhana.service.memory import import_memories
 
-    lines, name = iter(lambda: file.readline(MAX_LINE + 1), ""), one_line(file.name, 200)
+    name = "<stdin>" if file == "-" else one_line(file, 200)
     try:
-        done = import_memories(open_app(), lines, name=name, realm=_realm(realm))
+        with _open(file, "r", "utf-8-sig") as stream:
+            lines = iter(lambda: stream.readline(MAX_LINE + 1), "")
+            done = import_memories(open_app(), lines, name=name, realm=_realm(realm))
     except UnicodeDecodeError:
         raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8. Nothing was imported.") from None
     text = f"Imported {done.imported:,} new, skipped {done.known:,} already known"

@@ -1,18 +1,18 @@
 """`sadhana migrate`."""
 
-from pathlib import Path
-
 import click
 
-from sadhana.cli.common import answer, json_option, open_app
+from sadhana.cli.common import answer, common_options, given_path, open_app
 from sadhana.core.text import plural
 
 
 @click.command("migrate")
-@click.option("--from", "source", type=Path, metavar="FILE", help="A store or a backup.  [default: this machine's]")
+@click.option(
+    "--from", "source", type=click.Path(dir_okay=False), help="A store or a backup.  [default: this machine's]"
+)
 @click.option("--on", "queue", metavar="QUEUE", help="The queue for its agents.  [default: this host's name]")
-@json_option
-def migrate_command(source: Path | None, queue: str | None, as_json: bool) -> None:
+@common_options
+def migrate_command(source: str | None, queue: str | None, as_json: bool) -> None:
     """Copy this machine's store into a fleet's Postgres.
 
     SADHANA_STORE names the database, which must be empty. The copy is verified, and the source is not changed.
@@ -23,7 +23,7 @@ def migrate_command(source: Path | None, queue: str | None, as_json: bool) -> No
     """
     from sadhana.service.migrate import migrate_store
 
-    done = migrate_store(open_app(), source, queue)
+    done = migrate_store(open_app(), given_path(source).absolute() if source else None, queue)
     filled = {table: count for table, count in done["tables"].items() if count}
     lines = [f"Copied and verified {plural(sum(filled.values()), 'row')}. {done['source']} is unchanged."]
     lines += [f"  {table}: {count:,}" for table, count in filled.items()]

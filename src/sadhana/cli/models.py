@@ -2,11 +2,11 @@
 
 import click
 
-from sadhana.cli.common import answer, json_option, open_app, print_json, print_table, say
+from sadhana.cli.common import answer, common_options, open_app, print_json, print_table, say
 
 
 @click.group("models", invoke_without_command=True)
-@json_option
+@common_options
 @click.pass_context
 def models_command(context: click.Context, as_json: bool) -> None:
     """List the models, and choose one.
@@ -39,13 +39,13 @@ def models_command(context: click.Context, as_json: bool) -> None:
         )
         for entry in entries
     ]
-    print_table(("", "MODEL", "COST", "STATUS", ""), rows)
+    print_table(("", "MODEL", "COST", "STATUS", "DETAIL"), rows, spare=("DETAIL", "COST"))
 
 
 @models_command.command("use")
 @click.argument("model", required=False)
 @click.option("--clear", is_flag=True, help="Forget the choice.")
-@json_option
+@common_options
 def use_command(model: str | None, clear: bool, as_json: bool) -> None:
     """Make MODEL the default, once it is seen to be ready.
 
@@ -67,7 +67,7 @@ def use_command(model: str | None, clear: bool, as_json: bool) -> None:
 @models_command.command("pull")
 @click.argument("model", default="embedded")
 @click.option("-y", "--yes", is_flag=True, help="Download without asking.")
-@json_option
+@common_options
 def pull_command(model: str, yes: bool, as_json: bool) -> None:
     """Download an embedded model ahead of its first use.
 
@@ -82,7 +82,7 @@ def pull_command(model: str, yes: bool, as_json: bool) -> None:
 
 @models_command.command("show")
 @click.argument("model", required=False)
-@json_option
+@common_options
 def show_command(model: str | None, as_json: bool) -> None:
     """Show the profile of MODEL, or of the active one.
 

@@ -32,7 +32,7 @@ def work_options(command: F) -> F:
             click.option("--protect", multiple=True, metavar="GLOB", help="Files that must not change. Repeatable."),
             click.option("--allow", multiple=True, metavar="RULE", help="Commands that need no approval. Repeatable."),
             click.option(
-                "--allow-write", multiple=True, metavar="PATH", help="Let commands write here too. Repeatable."
+                "--allow-write", multiple=True, type=click.Path(), help="Let commands write here too. Repeatable."
             ),
             click.option(
                 "--tool", "tools", multiple=True, metavar="GLOB", help="Offer just these extra tools. Repeatable."

@@ -2,10 +2,11 @@
 
 import click
 
-from sadhana.cli.common import answer, directory_option, json_option, open_app, print_json, print_table, workdir
+from sadhana.cli.common import answer, common_options, directory_option, open_app, print_json, print_table, workdir
 
 
 @click.group("policy")
+@directory_option
 def policy_command() -> None:
     """See which commands are allowed, asked about or denied.
 
@@ -18,9 +19,8 @@ def policy_command() -> None:
 @policy_command.command("explain")
 @click.argument("command", nargs=-1, required=True)
 @click.option("--allow", multiple=True, metavar="RULE", help="Judge as if this allow rule were set.")
-@click.option("--allow-write", multiple=True, metavar="PATH", help="Judge as if PATH were writable.")
-@directory_option
-@json_option
+@click.option("--allow-write", multiple=True, type=click.Path(), help="Judge as if PATH were writable.")
+@common_options
 def explain(command: tuple[str, ...], allow: tuple[str, ...], allow_write: tuple[str, ...], as_json: bool) -> None:
     """Show the verdict that COMMAND would get, and why. Nothing is run.
 
@@ -51,7 +51,7 @@ def explain(command: tuple[str, ...], allow: tuple[str, ...], allow_write: tuple
 
 
 @policy_command.command("rules")
-@json_option
+@common_options
 def rules(as_json: bool) -> None:
     """List the built-in rules about programs. Their names work in --allow and in the settings.
 

@@ -1,11 +1,10 @@
 """`sadhana run`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from sadhana.cli.common import directory_option, json_option, open_app, say, workdir
+from sadhana.cli.common import common_options, given_path, open_app, say, workdir
 from sadhana.cli.options import COUNT, command_option, work_options
 from sadhana.core.errors import CancelledError, ModelError
 
@@ -21,11 +20,10 @@ EXIT_CODES = {"verified": 0, "unverified": 0, "stopped": 1, "blocked": 3}
 @click.option("--max-errors", type=COUNT, metavar="N", help="The most wasted turns in a row.  [default: 4]")
 @click.option("--yes", "-y", is_flag=True, help="Approve what the policy asks about. What it denies stays denied.")
 @click.option("--resume", type=int, metavar="ID", help="Carry on an earlier task. TASK, if given, is added to it.")
-@click.option("--image", "images", multiple=True, type=click.Path(path_type=Path), help="Show the model an image.")
-@directory_option
-@json_option
+@click.option("--image", "images", multiple=True, type=click.Path(), help="Show the model an image.")
+@common_options
 def run_command(
-    task: str | None, yes: bool, resume: int | None, images: tuple[Path, ...], as_json: bool, **given: Any
+    task: str | None, yes: bool, resume: int | None, images: tuple[str, ...], as_json: bool, **given: Any
 ) -> int:
     """Do one task in this terminal.
 
@@ -45,7 +43,7 @@ def run_command(
     app = open_app()
     cwd = workdir() if resume is None else run_directory(app, resume)
     options = TaskOptions(**{name: value for name, value in given.items() if value})
-    pictures = tuple(map(load_image, images))
+    pictures = tuple(load_image(given_path(image)) for image in images)
     with terminal_hooks(app, cwd, print_event_json if as_json else Printer(), yes) as hooks:
         agree = (lambda question: True) if yes else confirm
         if resume is None:

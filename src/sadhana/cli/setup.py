@@ -4,10 +4,11 @@ import sys
 
 import click
 
-from sadhana.cli.common import json_option, open_app, print_json, say
+from sadhana.cli.common import common_options, directory_option, open_app, print_json, say
 
 
 @click.group("setup")
+@directory_option
 def setup_command() -> None:
     """Connect Sadhana to another tool.
 
@@ -21,7 +22,7 @@ def setup_command() -> None:
 @click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 @click.option("--undo", is_flag=True, help="Take out what this command added. Memories stay.")
 @click.option("-y", "--yes", is_flag=True, help="Don't ask first. Without a terminal it never asks.")
-@json_option
+@common_options
 def claude_code(dry_run: bool, undo: bool, yes: bool, as_json: bool) -> None:
     """Register the MCP server, the two hooks, and the skills /shepherd and /dream.
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sadhana.cli.common import directory_option, duration, json_option, open_app, print_json, say, workdir
+from sadhana.cli.common import common_options, duration, open_app, print_json, say, workdir
 from sadhana.cli.options import COUNT, command_option
 
 _OURS_ANYWHERE = {"--interval", "--max-restarts", "--check", "--notify", "--stall-after", "--json", "--attach"}
@@ -34,7 +34,7 @@ class ShepherdCommand(click.Command):
                 ours.append(word)
                 if word in valued:
                     if (value := next(words, None)) is None:
-                        raise click.UsageError(f"Option '{word}' requires an argument.", ctx)
+                        return super().parse_args(ctx, ours)  # click says that the value is missing
                     ours.append(value)
         return super().parse_args(ctx, [*ours, "--", *theirs])
 
@@ -54,10 +54,9 @@ class ShepherdCommand(click.Command):
 @click.option("--max-turns", type=COUNT, default=20, metavar="N", help="The most model calls a repair.  [default: 20]")
 @click.option("--protect", multiple=True, metavar="GLOB", help="Files that a repair must not change. Repeatable.")
 @click.option("--allow", multiple=True, metavar="RULE", help="Commands that the policy need not ask about. Repeatable.")
-@click.option("--allow-write", multiple=True, metavar="PATH", help="Let a repair write here too. Repeatable.")
+@click.option("--allow-write", multiple=True, type=click.Path(), help="Let a repair write here too. Repeatable.")
 @click.option("--no-daemon", is_flag=True, help="Start no daemon, as when cron runs `sadhana daemon run --once`.")
-@directory_option
-@json_option
+@common_options
 def shepherd_command(command: tuple[str, ...], no_daemon: bool, as_json: bool, **given: Any) -> None:
     """Start a pipeline, and an agent that gets it through the night.
 

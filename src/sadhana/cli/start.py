@@ -4,8 +4,15 @@ from typing import Any
 
 import click
 
-from sadhana.cli.common import answer, directory_option, duration, json_option, open_app, say, workdir
+from sadhana.cli.common import answer, common_options, duration, open_app, say, workdir
 from sadhana.cli.options import COUNT, command_option, work_options
+
+
+def _dollars(value: str) -> float:
+    """click's own range lets `nan` through, which no spending would ever reach."""
+    if not 0 <= (amount := click.FLOAT(value) or 0.0) < float("inf"):
+        raise click.BadParameter(f"'{value}' is not an amount of 0 or more.")
+    return amount
 
 
 @click.command("start")
@@ -21,13 +28,12 @@ from sadhana.cli.options import COUNT, command_option, work_options
 @work_options
 @click.option("--max-turns", type=COUNT, default=20, metavar="N", help="The most model calls a cycle.  [default: 20]")
 @click.option("--max-tokens-per-day", type=click.IntRange(0), metavar="N", help="A hard cap.")
-@click.option("--max-usd-per-day", type=click.FloatRange(0), metavar="X", help="A hard cap.  [default: 2]")
+@click.option("--max-usd-per-day", type=_dollars, metavar="X", help="A hard cap.  [default: 2]")
 @click.option("--notify", multiple=True, metavar="URL", help="An Apprise address for alerts. Repeatable.")
 @click.option("--observe-only", is_flag=True, help="Check and alert, but never act.")
 @click.option("--on", "queue", metavar="QUEUE", help="In a fleet: the queue whose workers run it.")
 @click.option("--no-daemon", is_flag=True, help="Start no daemon, as when cron runs `sadhana daemon run --once`.")
-@directory_option
-@json_option
+@common_options
 def start_command(goal: str, no_daemon: bool, as_json: bool, **given: Any) -> None:
     """Start an agent that keeps a goal, and return at once.
 

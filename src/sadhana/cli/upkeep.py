@@ -1,17 +1,14 @@
 """`sadhana doctor`, `backup` and `completion`."""
 
-from pathlib import Path
-
 import click
 
-from sadhana.cli.common import answer, directory_option, json_option, open_app, print_json, say, workdir
+from sadhana.cli.common import answer, common_options, given_path, open_app, print_json, say, workdir
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "red")}
 
 
 @click.command("doctor")
-@directory_option
-@json_option
+@common_options
 def doctor_command(as_json: bool) -> int:
     """Check the model, the sandbox, the store and the daemon.
 
@@ -27,19 +24,19 @@ def doctor_command(as_json: bool) -> int:
     ok = all(finding.status != "problem" for finding in findings)
     if as_json:
         print_json({"ok": ok, "checks": [vars(finding) for finding in findings]})
-    for finding in () if as_json else findings:
-        mark, colour = _MARKS[finding.status]
-        say(f"{mark} {finding.name:<9}{finding.detail}", fg=colour)
-        if finding.fix:
-            say(f"{'':11}{finding.fix}")
+    else:
+        for finding in findings:
+            mark, colour = _MARKS[finding.status]
+            say(f"{mark} {finding.name:<9}{finding.detail}", fg=colour)
+            if finding.fix:
+                say(f"{'':11}{finding.fix}")
     return 0 if ok else 1
 
 
 @click.command("backup")
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@directory_option
-@json_option
-def backup_command(file: Path, as_json: bool) -> None:
+@click.argument("file", type=click.Path(dir_okay=False))
+@common_options
+def backup_command(file: str, as_json: bool) -> None:
     """Copy the store to a new file, also while the daemon runs.
 
     \b
@@ -48,13 +45,13 @@ def backup_command(file: Path, as_json: bool) -> None:
     """
     from sadhana.service.backup import back_up
 
-    done = back_up(open_app(), workdir() / file.expanduser())
+    done = back_up(open_app(), given_path(file).absolute())
     answer(as_json, done, f"Wrote {done['path']} ({done['bytes'] / 1e6:.1f} MB).")
 
 
 @click.command("completion")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
-@json_option
+@common_options
 def completion_command(shell: str, as_json: bool) -> None:
     """Print the script that gives a shell tab completion.
 

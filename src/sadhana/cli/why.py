@@ -5,7 +5,7 @@ import shlex
 
 import click
 
-from sadhana.cli.common import directory_option, json_option, print_json, say, workdir
+from sadhana.cli.common import common_options, print_json, say, workdir
 
 _COLORS = {"running": "cyan", "succeeded": "green", "failed": "red", "unknown": "yellow"}
 
@@ -13,8 +13,7 @@ _COLORS = {"running": "cyan", "succeeded": "green", "failed": "red", "unknown": 
 @click.command("why")
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False))
 @click.option("--job", metavar="ID", help="Explain this Slurm job, array or array task.")
-@directory_option
-@json_option
+@common_options
 def why_command(folder: str | None, job: str | None, as_json: bool) -> None:
     """Explain the last Snakemake, Nextflow or Slurm run.
 

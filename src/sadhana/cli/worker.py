@@ -2,13 +2,13 @@
 
 import click
 
-from sadhana.cli.common import answer, json_option, open_app, print_json, print_table
+from sadhana.cli.common import answer, common_options, open_app, print_json, print_table
 
 
 @click.command("worker")
 @click.option("--queue", "queues", multiple=True, metavar="NAME", help="Repeatable.  [default: this host's name]")
 @click.option("--list", "only_list", is_flag=True, help="Show the fleet's live workers, and exit.")
-@json_option
+@common_options
 def worker_command(queues: tuple[str, ...], only_list: bool, as_json: bool) -> None:
     """Run a fleet's agents on this host, in the foreground.
 
