@@ -23,6 +23,14 @@ def test_start_and_inspect_an_agent(model, project, sadhana):
         api.inspect(9)
 
 
+def test_an_empty_check_is_refused_as_the_command_refuses_it(project):
+    with pytest.raises(api.SadhanaError, match="until command is empty"):
+        api.run("go", until="", cwd=project)
+    with pytest.raises(api.SadhanaError, match="keep command is empty"):
+        api.start("go", keep="", cwd=project)
+    assert api.list_agents() == []
+
+
 def test_remember_and_recall():
     kept = api.remember("the staging database is on port 5433", tags="db", realm="project:shop")
     assert kept["tags"] == ["db"]

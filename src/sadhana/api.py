@@ -10,6 +10,7 @@ from sadhana.loop.task import Hooks
 from sadhana.memory.records import memory_json
 from sadhana.service import control, memory, status
 from sadhana.service.app import App
+from sadhana.service.inputs import check_text
 from sadhana.service.start import DEFAULT_TURNS, start_agent
 from sadhana.service.tasks import TaskOptions, run_task
 from sadhana.store.agents import Options
@@ -32,8 +33,8 @@ def run(
 ) -> Result:
     """Do one task, as `sadhana run` does without a terminal. A task that fails is a result, not an exception."""
     options = TaskOptions(
-        until=until or "",
-        check=check or "",
+        until=_command(until, "until"),
+        check=_command(check, "check"),
         model=model or "",
         max_steps=max_steps or 0,
         timeout=_seconds(timeout) or 0,
@@ -69,9 +70,9 @@ def start(
 ) -> Json:
     """Start an agent, and the daemon if none runs. Returns the agent at once."""
     options = Options(
-        keep=keep or "",
-        until=until or "",
-        sense=sense or "",
+        keep=_command(keep, "keep"),
+        until=_command(until, "until"),
+        sense=_command(sense, "sense"),
         cron=cron or "",
         watch=_several(watch),
         protect=_several(protect),
@@ -125,6 +126,11 @@ def recall(query: str, *, realm: str | None = None, limit: int = 5) -> list[Json
     """The memories that match, best first."""
     with App() as app:
         return [memory.hit_json(hit) for hit in memory.search_memories(app, query, realm=realm, limit=limit)]
+
+
+def _command(given: str | None, name: str) -> str:
+    """An empty one, as an unset variable gives, must not pass for no check at all."""
+    return "" if given is None else check_text(given, f"{name} command")
 
 
 def _seconds(duration: float | str | None) -> float | None:
