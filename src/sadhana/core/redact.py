@@ -37,7 +37,7 @@ _IN_PROSE = (
 )
 _URL_QUERY = r"(?i)[?&](?:key|sig|(?:x-amz-|x-goog-)?signature)=(?P<secret>[\w%+/=-]{16,})"
 _HEADER = (
-    r"(?i)\b(?:authorization[\"']?\]?[ \t]{0,9}[:=][ \t]{0,9}[\"']?(?:(?:bearer|basic|token|bot|api-?key) )?+"
+    r"(?i)\b(?:authorization[\"']?\]?[ \t]{0,9}[:=][ \t]{0,9}[\"']?(?>(?:(?:bearer|basic|token|bot|api-?key) )?)"
     r"|bearer (?=[\w.~+/-]{16}))(?P<secret>[\w.~+/=-]{8,}+)(?![(\[])"
 )
 _COOKIE = r"(?i)\bcookie: ?(?P<secret>[\w.-]{1,99}+=[^\r\n\"']{8,})"
@@ -52,12 +52,12 @@ _ASSIGNED = r"""(?x)(?P<name>(?i:pass(?:word|wd|phrase)|secret|token|(?<![a-z])p
       |(?:api|access|secret|private|account|auth|signing|encryption|master|license|client)[_-]?key(?:-data)?)
       |_KEY|(?<=["_])auth)
     (?:\\?["']\]?)?[ \t]{0,20}+(?P<sign>:=|=>|=(?!=)|:(?!:))[ \t]{0,20}+(?P<quote>\\?["'])?
-    (?P<secret>(?(quote)(?:(?!(?P=quote)).){1,4000}+|(?:[^\s"'`,;&]|[;&](?![\w ]{1,40}=)(?=\w)){1,4000}+))"""
+    (?P<secret>(?(quote)(?>(?:(?!(?P=quote)).){1,4000})|(?>(?:[^\s"'`,;&]|[;&](?![\w ]{1,40}=)(?=\w)){1,4000})))"""
 _PEM = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?P<secret>(?:(?!-----)[\s\S])++(?=-----END)|(?:(?:\s|\\[rn])++[A-Za-z0-9+/=]{16,}+)++)"
+    r"(?P<secret>(?>(?:(?!-----)[\s\S])+)(?=-----END)|(?>(?:(?>(?:\s|\\[rn])+)[A-Za-z0-9+/=]{16,}+)+))"
 )
-_PEM_TAIL = r"(?m)^(?P<secret>(?:[A-Za-z0-9+/=]++\r?\n)++)(?P<end>-----END [A-Z0-9 ]{0,30}PRIVATE KEY)?"
+_PEM_TAIL = r"(?m)^(?P<secret>(?>(?:[A-Za-z0-9+/=]++\r?\n)+))(?P<end>-----END [A-Z0-9 ]{0,30}PRIVATE KEY)?"
 _PLACEHOLDER = r"\$[{(A-Za-z_]|\$\d$|\{[\w{ .]|%[(s]|<.*>$|\[REDACTED|[*x.X]+$|~?\.{0,2}/[\w.-]+(?:/[\w.-]+)*/?$"
 _PLAIN_WORDS = (
     r"(?i)true|false|yes|no|on|off|none|null|nil|undefined|str|string|bytes|int|bool|boolean|any|text|optional|required"
@@ -162,7 +162,7 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
 def _is_opaque(value: str) -> bool:
     """Whether `value` is unlike a number and unlike a name made of words."""
     return not re.fullmatch(
-        r"[\d.]+\W*+|(?:[A-Z]?[a-z]{1,15}+(?![a-z])|[A-Z]{2,15}+(?![A-Z])|[_./:)}-])++[A-Z]?", value
+        r"[\d.]+\W*+|(?>(?:[A-Z]?[a-z]{1,15}+(?![a-z])|[A-Z]{2,15}+(?![A-Z])|[_./:)}-])+)[A-Z]?", value
     )
 
 

@@ -15,7 +15,7 @@ _SPACE = re.compile(r"\s*")
 _WORD = re.compile(r"[\w.+-]+")
 _KEYWORD = re.compile(r"(\w+)\s*=")
 _VERBATIM = re.compile(r'(<\|"\|>|<escape>)(.*?)\1', re.DOTALL)
-_QUOTED = re.compile(r"""(r?)("{3}|'{3}|"|')((?:\\.|(?!\2)[^\\])*+)\2""", re.DOTALL)
+_QUOTED = re.compile(r"""(r?)("{3}|'{3}|"|')((?>(?:\\.|(?!\2)[^\\])*))\2""", re.DOTALL)
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
 _PYTHON_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
 _ESCAPES = {'"': '"', "\\": "\\", "n": "\n", "t": "\t", "r": "\r"}

@@ -11,7 +11,7 @@ from sadhana.policy.calls import unknown
 
 _PYTHON_HINTS = r"rmtree|remove|unlink|rmdir|system|popen|subprocess|exec|spawn|open|write_|read_|connect|ch(?:mod|own)"
 _PYTHON_HINTS += r"|rename|replace|move|copy|truncate|kill|sadhana|eval"
-_ARGUMENT = r"""(?:\s*\(\s*|\s+)(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|([^,;\n]{0,80}))"""
+_ARGUMENT = r"""(?:\s*\(\s*|\s+)(?:"((?>(?:[^"\\]|\\.)*))"|'([^']*+)'|([^,;\n]{0,80}))"""
 _VERBS = {
     "rm -r": r"rm_rf|rm_r|rmtree|remove_tree|remove_dir|remove_entry|rmSync|rmdirSync|(?<=\.)rm|unlink|unlinkSync"
     r"|File\.delete|file\.remove|os\.remove",

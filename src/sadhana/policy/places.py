@@ -132,7 +132,7 @@ def _judge_mention(word: str, call: Call, places: Places) -> Finding | None:
 
 def _whole(path: str) -> str:
     """The folder, for a glob that takes all of it."""
-    return re.sub(r"(?:/(?:\*+|\.\*|\*\.\*|\.\[[!^]\.\]\*|\.\?\?\*))++$", "", path) or "/"
+    return re.sub(r"(?>(?:/(?:\*+|\.\*|\*\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+)$", "", path) or "/"
 
 
 def _judge_access(access: Access, call: Call, places: Places) -> Finding | None:

@@ -14,8 +14,8 @@ MAX_SECONDS = 2
 HEREDOC = "§heredoc"
 
 _PIECE = 1024
-_OPERATOR = rb"""<<(-?)[ \t]*((?:[^\s;&|<>()'"\\]|\\.|'[^'\n]*'|"[^"\n]*")++)"""
-_REST_OF_LINE = rb"""(?s)(?:[ \t]\#[^\n]*|[^\n'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+"|['"])*+\n?"""
+_OPERATOR = rb"""<<(-?)[ \t]*((?>(?:[^\s;&|<>()'"\\]|\\.|'[^'\n]*'|"[^"\n]*")+))"""
+_REST_OF_LINE = rb"""(?s)(?>(?:[ \t]\#[^\n]*|[^\n'"\\]|\\.|'[^']*'|"(?>(?:[^"\\]|\\.)*)"|['"])*)\n?"""
 
 
 class LimitError(Exception):
@@ -37,7 +37,7 @@ def parse(script: str, heredocs: list[Heredoc], deadline: float) -> Node:
     # The grammar takes a carriage return for a blank, and joins a line that starts with a backslash to the last.
     script = script.replace("\\\r", "_").replace("\r\n", "\n")
     if "\n\\" in script:
-        script = re.sub(r"\n(?:\\\n)++", "\n", script).replace("\n\\", "\n''\\")
+        script = re.sub(r"\n(?>(?:\\\n)+)", "\n", script).replace("\n\\", "\n''\\")
     source = re.sub(r"[\r\f\v\0]", "_", script).encode(errors="replace") + b"\n"
     while True:
         root = _tree(source, deadline)
