@@ -36,3 +36,12 @@ def test_remember_and_recall():
     assert kept["tags"] == ["db"]
     assert [hit["id"] for hit in api.recall("staging port", realm="project:shop")] == [kept["id"]]
     assert api.recall("staging port", realm="project:other") == []
+
+
+def test_the_names_can_be_discovered():
+    assert dir(api) == sorted(api.__all__)
+
+
+def test_the_home_of_an_unknown_user_is_a_folder_that_is_not_there():
+    with pytest.raises(api.SadhanaError, match="~nobody-at-all"):
+        api.run("go", cwd="~nobody-at-all")

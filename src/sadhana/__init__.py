@@ -23,3 +23,6 @@ if not TYPE_CHECKING:
         if name not in __all__:
             raise AttributeError(f"module 'sadhana' has no attribute '{name}'")
         return getattr(import_module(f"sadhana.{_ELSEWHERE.get(name, 'api')}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

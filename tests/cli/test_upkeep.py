@@ -33,6 +33,12 @@ def test_doctor_reports_broken_settings_and_a_damaged_store(sadhana, configure, 
     assert "backup" in checks(sadhana("doctor", "--json", code=1))["store"]["fix"]
 
 
+def test_doctor_explains_a_home_that_cannot_be_made(sadhana, project, monkeypatch):
+    (project / "file").touch()
+    monkeypatch.setenv("SADHANA_HOME", str(project / "file" / "home"))
+    assert "SADHANA_HOME" in sadhana("doctor", code=1).stdout
+
+
 def test_bash_completes_commands_and_options():
     script = """eval "$(sadhana completion bash)"
         try() {

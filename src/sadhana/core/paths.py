@@ -55,9 +55,9 @@ def find_paths(env: Mapping[str, str]) -> Paths:
     import platformdirs
 
     user_home = Path(env.get("HOME") or Path.home())
-    cache = Path(env.get("SADHANA_CACHE") or platformdirs.user_cache_dir("sadhana")).expanduser().absolute()
+    cache = Path(os.path.expanduser(env.get("SADHANA_CACHE") or platformdirs.user_cache_dir("sadhana"))).absolute()
     if home := env.get("SADHANA_HOME"):
-        folder = Path(home).expanduser().absolute()
+        folder = Path(os.path.expanduser(home)).absolute()
         return Paths(user_home, folder, folder, cache)
     return Paths(user_home, platformdirs.user_config_path("sadhana"), platformdirs.user_data_path("sadhana"), cache)
 

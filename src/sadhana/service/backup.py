@@ -13,7 +13,7 @@ from sadhana.store.upkeep import copy_to
 
 def back_up(app: App, target: Path) -> Json:
     """Write a whole copy or none, for the user alone, and never over an existing file."""
-    db, target = app.db, target.expanduser().absolute()
+    db, target = app.db, Path(os.path.expanduser(target)).absolute()
     if not isinstance(db, SqliteDatabase):
         raise UsageError("This store is in Postgres. Back it up with pg_dump.")
     if not target.parent.is_dir():

@@ -1,5 +1,6 @@
 """Examine the set-up, and say how to mend each part."""
 
+import shlex
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -68,6 +69,8 @@ def _try(name: str, part: Callable[[], Seen]) -> Finding:
             str(error).replace(" Run `sadhana doctor`.", " Restore a backup, or set SADHANA_HOME.").partition(". ")
         )
         return Finding(name, "problem", f"{detail}." if fix else detail, fix)
+    except OSError as error:
+        return Finding(name, "problem", f"{error.filename}: {error.strerror}.", "Mend that path, or set SADHANA_HOME.")
 
 
 def _model(app: App) -> Seen:
@@ -112,7 +115,11 @@ def _store(app: App) -> Seen:
             "Make room: a full disk pauses the agents.",
         )
     if db.path.parent.stat().st_mode & 0o077:
-        return "warning", f"Other users can look into {db.path.parent}.", f"Run `chmod 700 {db.path.parent}`."
+        return (
+            "warning",
+            f"Other users can look into {db.path.parent}.",
+            f"Run `chmod 700 {shlex.quote(str(db.path.parent))}`.",
+        )
     return "ok", f"{db.path} is sound ({db.path.stat().st_size / 1e6:.1f} MB).", ""
 
 

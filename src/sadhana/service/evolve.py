@@ -243,7 +243,7 @@ def _checked(plan: Plan, repository: Repository) -> Plan:
 
 def _in_checkout(glob: str, repository: Repository) -> str:
     """An absolute path into the user's tree means the same file of each checkout."""
-    path = Path(glob).expanduser()
+    path = Path(os.path.expanduser(glob))
     if path.is_absolute() and (path := path.resolve()).is_relative_to(repository.root):
         return os.path.relpath(path, repository.root / repository.prefix)
     return glob

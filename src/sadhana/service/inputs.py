@@ -2,6 +2,7 @@
 
 import base64
 import mimetypes
+import os
 from pathlib import Path
 
 from sadhana.core.errors import UsageError
@@ -32,9 +33,9 @@ def check_count(count: int, what: str) -> int:
 
 
 def check_directory(path: Path) -> Path:
-    if not path.expanduser().is_dir():
+    if not os.path.isdir(folder := os.path.expanduser(path)):
         raise UsageError(f"There is no directory '{path}'. Create it, or name another.")
-    return path.expanduser().resolve()
+    return Path(folder).resolve()
 
 
 def load_image(path: Path) -> Image:

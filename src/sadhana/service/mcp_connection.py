@@ -46,7 +46,7 @@ class Connection:
         for name in ("mcp", "client"):  # The SDK logs tracebacks for failures that are reported here in a sentence.
             logging.getLogger(name).setLevel(logging.CRITICAL)
         self._server, self._cancelled = server, cancelled
-        self._cwd, self._env = workdir / Path(server.cwd).expanduser(), {**env, **server.env}
+        self._cwd, self._env = workdir / os.path.expanduser(server.cwd), {**env, **server.env}
         self._process: Identity | None = None
         self._refused = 0
         self._ready: Future[tuple[Client, list[types.Tool]]] = Future()

@@ -1,5 +1,6 @@
 """Move one machine's store into a fleet's."""
 
+import os
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -19,7 +20,7 @@ def migrate_store(app: App, source: Path | None = None, queue: str | None = None
     paths = app.settings.paths
     if not app.settings.fleet.store:
         raise UsageError("Name the Postgres store to copy into: set SADHANA_STORE=postgresql://user@host/database.")
-    source, queue = (source or paths.store_file).expanduser().resolve(), check_queue(queue or host_queue())
+    source, queue = Path(os.path.expanduser(source or paths.store_file)).resolve(), check_queue(queue or host_queue())
     if not source.is_file():
         raise NotFoundError(f"There is no store at {source}. Name one with --from, or set SADHANA_HOME.")
     target = app.db

@@ -1,6 +1,7 @@
 """Register Sadhana with Claude Code, or take it out again, leaving the user's other settings as they are."""
 
 import json
+import os
 import re
 import shlex
 import sys
@@ -42,7 +43,7 @@ class Plan:
 def plan_claude_code(app: App, *, undo: bool = False) -> Plan:
     """What would change. It only reads."""
     moved, home = app.settings.env.get("CLAUDE_CONFIG_DIR"), app.settings.paths.user_home
-    folder = Path(moved).expanduser().absolute() if moved else home / ".claude"
+    folder = Path(os.path.expanduser(moved)).absolute() if moved else home / ".claude"
     changes = [
         _edit((folder if moved else home) / ".claude.json", partial(_server, app.settings, undo)),
         _edit(folder / "settings.json", partial(_hooks, app.settings, undo)),

@@ -1,5 +1,6 @@
 """Start an agent. Everything is checked before anything is stored."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -119,7 +120,7 @@ def _check_options(app: App, options: Options, cwd: Path) -> Options:
             check_text(command, f"--{name} command")
     for url in (*options.notify, *app.settings.alerts.urls):
         check_url(url)
-    watch = [(cwd / Path(path).expanduser()).resolve() for path in options.watch]
+    watch = [(cwd / os.path.expanduser(path)).resolve() for path in options.watch]
     if missing := [path for path in watch if not path.parent.is_dir()]:
         raise UsageError(f"Cannot watch {missing[0]}: its folder does not exist.")
     if options.tools or app.settings.mcpServers:

@@ -1,6 +1,7 @@
 """A connection to Temporal, for code that has threads and no event loop."""
 
 import asyncio
+import os
 import re
 import threading
 from collections.abc import Coroutine
@@ -138,7 +139,7 @@ def _tls(settings: FleetSettings) -> TLSConfig | bool:
 def _read_pem(settings: FleetSettings, name: str) -> bytes | None:
     path = getattr(settings, name)
     try:
-        return Path(path).expanduser().read_bytes() if path else None
+        return Path(os.path.expanduser(path)).read_bytes() if path else None
     except OSError as error:
         raise UsageError(f"The file of fleet.{name} cannot be read: {error.strerror}. Give its full path.") from None
 
