@@ -1,3 +1,3 @@
-from sadhana.cli.main import cli, invoke
+from sadhana.cli.entry import main
 
-invoke(cli, prog_name="sadhana")
+main()

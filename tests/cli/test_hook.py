@@ -80,4 +80,4 @@ def test_the_prompt_hook_loads_nothing_heavy(project):
     done = subprocess.run(command, input=json.dumps(event(project, "hi")), text=True, capture_output=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "sadhana.memory.recall" in loaded
-    assert not loaded & {"httpx", "rich", "mcp", "numpy", "tree_sitter", "sadhana.models", "sadhana.distill"}
+    assert not loaded & {"click", "httpx", "rich", "mcp", "numpy", "tree_sitter", "sadhana.models", "sadhana.distill"}

@@ -110,10 +110,6 @@ def _fail(message: str, code: int) -> NoReturn:
     sys.exit(code)
 
 
-def main() -> NoReturn:
-    invoke(cli)
-
-
 def chat_main() -> NoReturn:
     """`sadhan` and `sadhan-tui`."""
     invoke(import_module("sadhana.cli.chat").chat_command)
