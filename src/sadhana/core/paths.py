@@ -1,6 +1,7 @@
 """Where Sadhana keeps its files."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +61,11 @@ def find_paths(env: Mapping[str, str]) -> Paths:
         folder = Path(os.path.expanduser(home)).absolute()
         return Paths(user_home, folder, folder, cache)
     return Paths(user_home, platformdirs.user_config_path("sadhana"), platformdirs.user_data_path("sadhana"), cache)
+
+
+def sadhan_slug(path: str) -> str:
+    """The name that sadhan gives the folder of a directory's sessions."""
+    return re.sub(r"[^A-Za-z0-9]+", "_", path).strip("_")
 
 
 def private_dir(path: Path) -> Path:

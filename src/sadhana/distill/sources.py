@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from sadhana.core.events import to_json
+from sadhana.core.paths import sadhan_slug
 from sadhana.core.text import clean
 from sadhana.store import journal
 from sadhana.store.database import Database
@@ -93,7 +93,7 @@ def _head(path: Path, offset: int) -> str:
 def _from_slug(folder: Path, slug: str) -> Path | None:
     """The directory that one of sadhan's slugs stands for, if it still exists."""
     for child in sorted(filter(os.path.isdir, folder.glob("*"))):
-        name = re.sub(r"[^A-Za-z0-9]+", "_", child.name).strip("_")
+        name = sadhan_slug(child.name)
         if name == slug:
             return child
         if name and slug.startswith(f"{name}_") and (found := _from_slug(child, slug[len(name) + 1 :])):

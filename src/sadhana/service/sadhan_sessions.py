@@ -11,7 +11,7 @@ from typing import Any
 from sadhana.core.errors import UsageError
 from sadhana.core.events import Command, Event, Notice, Output, Prompt, Refusal, Reply
 from sadhana.core.messages import Json, ToolCall
-from sadhana.core.paths import Paths
+from sadhana.core.paths import Paths, sadhan_slug
 
 MAX_FILE_BYTES = 100_000_000
 _DAMAGE = (AttributeError, KeyError, TypeError, ValueError, RecursionError)
@@ -20,8 +20,8 @@ _HARNESS_WORDS = ("[MODEL ERROR]", "Agent error :")
 
 
 def session_files(paths: Paths, cwd: Path) -> list[Path]:
-    slug = re.sub(r"[^A-Za-z0-9]+", "_", str(cwd)).strip("_")
-    return [file for file in (paths.sadhan / "sessions" / slug).glob("*.jsonl") if file.is_file()]
+    folder = paths.sadhan / "sessions" / sadhan_slug(str(cwd))
+    return [file for file in folder.glob("*.jsonl") if file.is_file()]
 
 
 def session_title(file: Path) -> str:
