@@ -9,6 +9,7 @@ import threading
 
 import pytest
 
+from sadhana.service.disk import RESERVE_BYTES
 from sadhana.service.status import agent_status
 from tests.support.model_server import bash, hang
 from tests.support.waiting import eventually
@@ -200,7 +201,8 @@ def test_a_full_disk_pauses_the_agents_until_there_is_room(sadhana, project, mon
             "--interval",
             0.1,
         )
-        eventually((small / "reserve").exists)
+        reserve = small / "reserve"  # It is written larger than it stays, and what is cut off must not be left free.
+        eventually(lambda: reserve.exists() and reserve.stat().st_size == RESERVE_BYTES)
         subprocess.run(["dd", "if=/dev/zero", f"of={small}/filler"], capture_output=True)
         eventually(lambda: "disk is full" in sadhana("status", 1, code=None).stdout)
         (small / "filler").unlink()
