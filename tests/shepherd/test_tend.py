@@ -211,6 +211,15 @@ def test_an_array_whose_first_tasks_were_never_seen_is_no_success(night, tools):
     assert tools.calls("sbatch")[1].endswith("--array=1")
 
 
+def test_an_array_that_accounting_first_lists_as_one_job_has_no_extra_task(night, tools):
+    whole = f"7|PENDING|0:0|60|4G|main|Unknown|{night.folder}|wrap\n"
+    tools.say(sbatch="7\n", scontrol=task(1, "RUNNING") + task(2, "RUNNING"), sacct=whole)
+    night.start("sbatch", "--array=1-2", "--wrap", "true")
+    assert night.run(until=lambda agent: agent.progress["total"]).progress["total"] == 2
+    tools.say(scontrol=task(1, "COMPLETED") + task(2, "COMPLETED"), sacct="")
+    assert night.run().state == "done"
+
+
 def test_an_array_that_was_cancelled_is_not_resubmitted_for_an_earlier_failure(night, tools):
     tools.say(sbatch="7\n", scontrol=task(1, "NODE_FAIL") + task(2, "CANCELLED") + task(3, "CANCELLED"))
     night.start("sbatch", "--array=1-3", "--wrap", "true")

@@ -157,7 +157,9 @@ def _jobs(run: Run, site: Site) -> list[Job]:
         jobs[job.id] = replace(job, stdout=old.stdout, stderr=old.stderr) if job.source == "sacct" else job
         if job.source == "sacct" and old.source == "scontrol":
             jobs[job.id] = old
-    if run.output and any(job.index is not None for job in jobs.values()):  # Some may have gone before our first look.
+    if indexed := {job.id: job for job in jobs.values() if job.index is not None}:
+        jobs = indexed  # For a few seconds, accounting may list a new array as one plain job.
+    if indexed and run.output:  # Some may have gone before our first look.
         submitted = tasks(Job("", "PENDING", "memory"), job_of(run), sbatch.array_of(run.command, run.folder))
         jobs = {job.id: job for job in submitted} | jobs
     found = sorted(jobs.values(), key=lambda job: job.index or 0)
