@@ -196,6 +196,7 @@ def test_a_full_disk_pauses_the_agents_until_there_is_room(sadhana, project, mon
             "fail in ever new words",
             "--keep",
             "echo $RANDOM | tr 0-9 a-j; false",
+            "--observe-only",
             "--model",
             "none",
             "--interval",
