@@ -1,5 +1,6 @@
 """The forms that start an agent and change one."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 
@@ -22,8 +23,9 @@ class AgentForm(Form[int]):
         super().__init__(title, fields, verb, self.submit)
         self.terminal, self._news = terminal, ""
 
+    @abstractmethod
     def submit(self, values: dict[str, str]) -> int:
-        raise NotImplementedError
+        """Act on the form, and return the agent's id."""
 
     def emit(self, event: Event) -> None:
         if isinstance(event, Notice):

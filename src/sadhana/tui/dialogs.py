@@ -1,5 +1,6 @@
 """Dialogs: read something, confirm something, fill in a form, pick a row."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
@@ -33,8 +34,9 @@ class Dialog(ModalScreen[T]):
         super().__init__()
         self._heading, self._keys = title, keys
 
+    @abstractmethod
     def body(self) -> ComposeResult:
-        raise NotImplementedError
+        """The widgets inside the box."""
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="box") as box:
@@ -153,8 +155,9 @@ class Picker(Dialog[Json]):
         self._rows: list[Json] | None = None
         self._chosen_early = False
 
+    @abstractmethod
     def load(self) -> list[Json]:
-        raise NotImplementedError
+        """The rows to choose from."""
 
     def choose(self, row: Json) -> None:
         self.action_close(row)
