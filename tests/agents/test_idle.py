@@ -73,6 +73,35 @@ def test_a_program_that_ends_is_noticed_long_before_the_next_check(project, tmp_
     assert eventually(look) == [7]
 
 
+def test_a_program_that_dies_just_after_a_healthy_check_stays_on_record_until_the_next_one(project, tmp_path):
+    (project / "server.py").write_text("print(flush=True); input()")
+    baselines, target, pipe = BaselineKeeper(tmp_path / "baselines"), Target(project, "true", {}, str), subprocess.PIPE
+
+    def recorded_after_a_healthy_check():
+        baselines.renew(7, target, 0, 1)
+        return [program.name for program in baselines.load(target).programs]
+
+    with subprocess.Popen([sys.executable, "server.py"], cwd=project, stdin=pipe, stdout=pipe) as server:
+        server.stdout.readline()
+        assert recorded_after_a_healthy_check() == ["server.py"]
+        server.kill()
+    assert recorded_after_a_healthy_check() == ["server.py"]
+    assert baselines.is_due(7, str(project), "true")
+    assert recorded_after_a_healthy_check() == []
+
+
+def test_a_daemon_that_cron_starts_for_each_check_does_not_keep_a_program_on_record_for_ever(project, tmp_path):
+    (project / "server.py").write_text("print(flush=True); input()")
+    root, target, pipe = tmp_path / "baselines", Target(project, "true", {}, str), subprocess.PIPE
+    with subprocess.Popen([sys.executable, "server.py"], cwd=project, stdin=pipe, stdout=pipe) as server:
+        server.stdout.readline()
+        BaselineKeeper(root).renew(7, target, 0, 1)
+        server.kill()
+    assert len(BaselineKeeper(root).load(target).programs) == 1
+    BaselineKeeper(root).renew(7, target, 0, 1)
+    assert BaselineKeeper(root).load(target).programs == ()
+
+
 def test_the_alert_addresses_of_all_agents_are_found(bench):
     bench.start(keep="true", notify=())
     bench.start(keep="true", notify=("ntfys://ntfy.invalid/Secret-Topic",))

@@ -46,6 +46,7 @@ class BaselineKeeper:
         self._known: dict[tuple[str, str], _Known] = {}
         self._agents: dict[int, tuple[str, str]] = {}
         self._renewed: set[int] = set()
+        self._doubted: set[tuple[str, str]] = set()
         self._look_every: set[float] = set()
         self._looked_at, self._has_more_to_watch = 0.0, threading.Event()
 
@@ -76,8 +77,10 @@ class BaselineKeeper:
                 known.taken, known.cost = known.taken - _age(taken), USUAL_COST
             else:
                 is_quick = is_first and is_crowded and taken is None
-                taken = baseline.take(target, self._table, taken, check_began, quick=is_quick)
-                baseline.save(file, taken)
+                new = baseline.take(target, self._table, taken, check_began, quick=is_quick)
+                if is_first or taken is None or not self._is_in_doubt(key, taken, new):
+                    baseline.save(file, new)
+                    taken = new
                 known.cost = time.thread_time() - began
         except OSError as error:
             log.warning("No baseline of %s was kept: %s", target.folder, error)
@@ -88,6 +91,19 @@ class BaselineKeeper:
             if known.pids and known.look_every not in self._look_every:
                 self._look_every.add(known.look_every)
                 self._has_more_to_watch.set()
+
+    def _is_in_doubt(self, key: tuple[str, str], last: baseline.Baseline, new: baseline.Baseline) -> bool:
+        """Whether `new` lacks a program, and no second healthy check has yet shown that the service does without it.
+
+        A program may have died just after the check passed. The last baseline is then the only record of how it ran.
+        """
+        with self._lock:
+            is_in_doubt = len(new.programs) < len(last.programs) and key not in self._doubted
+            if is_in_doubt:
+                self._doubted.add(key)
+            else:
+                self._doubted.discard(key)
+        return is_in_doubt
 
     def load(self, target: Target) -> baseline.Baseline | None:
         return baseline.load(baseline.baseline_file(self._root, target))
