@@ -70,7 +70,7 @@ def start_over(work: Work, model: Model) -> None:
     """Take back what the attempt changed, where that is safe, and brief the model anew."""
     undone = attempts.take_back(work)
     finish_if_done(work)
-    attempts.begin(work, "model", "That led nowhere, so the model starts over.", model.id)
+    attempts.begin(work, "model", "The model starts over.", model.id)
     work.journal.record(Brief(brief(work, model.profile), rewound=bool(undone.files)))
 
 

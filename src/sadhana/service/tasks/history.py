@@ -92,5 +92,5 @@ def _last_change(app: App, cwd: Path, run_id: int | None, leftovers: bool = Fals
         return change
     if run_id is not None and (change := journal.last_snapshot(app.db, run_id=run_id, leftovers=True)):
         return change
-    what = f"No task in {cwd} has" if run_id is None else f"Task {run_id} has no"
-    raise NotFoundError(f"{what} file changes that are still to be undone. `sadhana history` lists the tasks.")
+    what = f"No task in {cwd} changed a file" if run_id is None else f"Task {run_id} changed no file"
+    raise NotFoundError(f"{what}, or the changes have been taken back. `sadhana history` lists the tasks.")
