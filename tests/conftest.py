@@ -1,6 +1,8 @@
 """Every test runs in a clean environment with a home of its own, and can reach no model but its own."""
 
+import itertools
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -22,9 +24,11 @@ KEPT = (
     "NODE_EXTRA_CA_",
     "SLURM_CONF",
     "SADHANA_TEST_",
-    "PYTEST_",
+    "PYTEST_CURRENT_TEST",
+    "PYTEST_XDIST_",
 )
 CLOSED_PORT = "http://127.0.0.1:9"
+FOLDERS_A_GROUP = 40
 
 
 def pytest_xdist_auto_num_workers():
@@ -32,10 +36,32 @@ def pytest_xdist_auto_num_workers():
     return 2 * (os.cpu_count() or 1)
 
 
+@pytest.fixture(scope="session")
+def new_folder(tmp_path_factory):
+    """Make a temporary folder that has few others beside it.
+
+    The sandbox hides a home by granting each of its neighbours, so one folder for all tests would slow every command.
+    """
+    numbers = itertools.count()
+
+    def make(name):
+        group, number = divmod(next(numbers), FOLDERS_A_GROUP)
+        folder = tmp_path_factory.getbasetemp() / str(group) / f"{name}{number}"
+        folder.mkdir(mode=0o700, parents=True)
+        return folder
+
+    return make
+
+
+@pytest.fixture
+def tmp_path(new_folder, request):
+    return new_folder(re.sub(r"\W", "_", request.node.name)[:26])
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(new_folder, monkeypatch):
     """The user's home directory."""
-    folder = tmp_path_factory.mktemp("home")
+    folder = new_folder("home")
     for name in [name for name in os.environ if not name.startswith(KEPT)]:
         monkeypatch.delenv(name)
     for name, value in {

@@ -21,11 +21,11 @@ def undone(folder, before, after, edits):
 
 @settings(max_examples=80)
 @given(LINES, LINES, st.sampled_from(["\n", "\r\n"]))
-def test_putting_back_every_edit_gives_the_healthy_text(tmp_path_factory, old, new, end):
+def test_putting_back_every_edit_gives_the_healthy_text(new_folder, old, new, end):
     before, after = (end.join(["[main]", *lines, ""]) for lines in (old, new))
     if edits := edits_of("app.conf", before, after, ""):
         assert without(edits, after) == before
-        assert undone(tmp_path_factory.mktemp("lines"), before, after, edits) == before
+        assert undone(new_folder("lines"), before, after, edits) == before
     else:
         assert before == after
 

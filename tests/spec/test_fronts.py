@@ -147,7 +147,7 @@ def through(*fronts):
 
 
 def newest(app):
-    return agents.select(app.db)[-1]
+    return agents.get(app.db, app.db.execute("SELECT max(id) AS id FROM agents")[0]["id"])
 
 
 def stored(app, project, name):
