@@ -61,7 +61,8 @@ def open_for_writing(process: Process) -> list[Path]:
 def _read_if_ours(pid: int) -> Process | None:
     with suppress(psutil.Error):
         live = psutil.Process(pid)
-        if live.uids().real == os.getuid() and (process := read_process(pid)):
+        # The kernel's threads belong to root, and have no memory of their own.
+        if live.uids().real == os.getuid() and live.memory_info().vms and (process := read_process(pid)):
             seen = live.as_dict(["cmdline", "environ"])
             return replace(process, args=tuple(seen["cmdline"] or ()), env=seen["environ"] or {})
     return None
