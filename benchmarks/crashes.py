@@ -12,7 +12,7 @@ from collections import Counter
 
 from benchmarks.home import daemon, fresh_app
 from sadhana.core.events import Command, Output
-from sadhana.service.agents.control import set_agent
+from sadhana.service.agents.amend import set_agent
 from sadhana.service.agents.start import start_agent
 from sadhana.service.hosting.daemon import daemon_status
 from sadhana.store import agents, journal

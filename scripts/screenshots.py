@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sadhana.service.agents import control, status
+from sadhana.service.agents import amend, control, status
 from sadhana.service.agents.start import start_agent
 from sadhana.service.hosting import daemon
 from sadhana.service.memory.memories import add_memory
@@ -84,7 +84,7 @@ async def dashboard(app: App, model: ModelServer, shop: Path) -> None:
     cycles(api, 3)
     for agent_id, count, interval in ((tests, 15, 300), (disk, 6, 900)):
         cycles(agent_id, count)
-        control.set_agent(app, agent_id, interval=interval)
+        amend.set_agent(app, agent_id, interval=interval)
     control.pause_agent(app, disk)
     async with sitting_at(Terminal(app, DashboardScreen(app, shop)), (132, 34), lambda screen: screen.overview) as user:
         await user.sees("with no model call")

@@ -10,7 +10,7 @@ from sadhana.core.events import Event, Result, to_json
 from sadhana.core.inputs import check_text
 from sadhana.core.messages import Json
 from sadhana.loop.task import Hooks
-from sadhana.service.agents import control, status
+from sadhana.service.agents import amend, control, status
 from sadhana.service.agents.names import agent_meant
 from sadhana.service.agents.spec import DEFAULT_TURNS, EMPTY_IS_DEFAULT, read_options, read_spec
 from sadhana.service.agents.start import start_spec
@@ -118,7 +118,7 @@ def change(agent: int | str, *, unset: Sequence[str] = (), **options: Any) -> Js
     """
     with App() as app:
         return status.agent_json(
-            app, control.set_agent(app, agent_meant(app, agent), unset=_several(unset), **_plain(options))
+            app, amend.set_agent(app, agent_meant(app, agent), unset=_several(unset), **_plain(options))
         )
 
 

@@ -9,8 +9,9 @@ from sadhana.core.clock import DAY_MS
 from sadhana.core.events import Command, Recall, Refusal
 from sadhana.core.settings import AlertSettings
 from sadhana.daemon.runtime import make_runtime
+from sadhana.service.agents.amend import set_agent
 from sadhana.service.agents.approvals import answer_approval, pending_approvals
-from sadhana.service.agents.control import pause_agent, resume_agent, set_agent, stop_agent, wake_agent
+from sadhana.service.agents.control import pause_agent, resume_agent, stop_agent, wake_agent
 from sadhana.service.memory.memories import add_memory, list_lessons, list_memories
 from sadhana.store import journal
 from tests.support.model_server import bash, call, error, several

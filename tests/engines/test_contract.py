@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from sadhana.core.events import Output
-from sadhana.service.agents import control
+from sadhana.service.agents import amend, control
 from sadhana.service.agents.approvals import answer_approval, pending_approvals
 from sadhana.service.agents.start import start_agent
 from sadhana.service.agents.status import agent_status
@@ -64,7 +64,7 @@ def test_an_agent_keeps_its_interval_and_obeys_its_owner(engine, model):
     for cycles in range(2, 25):  # more than one workflow's history holds
         control.wake_agent(app, agent)
         engine.until(agent, iterations=cycles)
-    control.set_agent(app, agent, interval=0.1)
+    amend.set_agent(app, agent, interval=0.1)
     eventually(lambda: engine.cycles(agent) > 25)
 
     control.pause_agent(app, agent)

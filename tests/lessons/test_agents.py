@@ -8,8 +8,8 @@ from sadhana.core.events import Check, Command, ToolResult, ToolUse
 from sadhana.core.messages import ToolSpec
 from sadhana.loop.evidence import failure_key
 from sadhana.loop.task import Hooks, Tool
+from sadhana.service.agents.amend import set_agent
 from sadhana.service.agents.approvals import answer_approval, pending_approvals
-from sadhana.service.agents.control import set_agent
 from sadhana.service.memory.lessons import list_lessons, trust_lessons
 from sadhana.service.tasks.running import TaskOptions, run_task
 from tests.support.lessons import old_lesson

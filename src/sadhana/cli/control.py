@@ -118,7 +118,7 @@ def set_command(agent: str, unset: tuple[str, ...], as_json: bool, **given: Any)
       sadhana set 1 --interval 10m --model qwen3.5:4b
       sadhana set web --allow-write /var/log/web --unset notify
     """
-    from sadhana.service.agents.control import set_agent
+    from sadhana.service.agents.amend import set_agent
 
     given["cwd"] = given["cwd"] and str(workdir(given["cwd"]))
     cleared = [*(name.lstrip("-") for name in unset), *switched_back()]

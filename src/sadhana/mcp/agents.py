@@ -19,7 +19,7 @@ from sadhana.mcp.arguments import AgentId, Directory, Interval, OnlyRealm, Realm
 from sadhana.mcp.pipelines import Ours, without_our_options
 from sadhana.mcp.spec import CHECKS, REFUSED, arguments, require_allowed, require_no_wider
 from sadhana.mcp.tool import Tool
-from sadhana.service.agents import control, status
+from sadhana.service.agents import amend, control, status
 from sadhana.service.agents.names import agent_meant
 from sadhana.service.agents.spec import DEFAULT_TURNS, SpecError, read_spec, with_keys_for_flags
 from sadhana.service.agents.spec_values import TEXTS
@@ -125,7 +125,7 @@ def sadhana_set(
     if options["model"]:
         options["model"] = brains.successor(options["model"])
     with _naming_arguments():
-        agent = control.set_agent(
+        agent = amend.set_agent(
             app, agent_meant(app, id), unset=unset or (), vet=partial(require_no_wider, app), **options
         )
     return status.agent_json(app, agent)
@@ -133,7 +133,7 @@ def sadhana_set(
 
 def sadhana_set_goal(app: App, id: AgentId, goal: Goal) -> Json:
     """Give an agent a new goal. Its checks stay, and it starts a new cycle."""
-    agent = control.set_agent(app, agent_meant(app, id), goal=goal)
+    agent = amend.set_agent(app, agent_meant(app, id), goal=goal)
     return {"id": agent.id, "goal": app.mask(agent.goal)}
 
 
@@ -143,18 +143,18 @@ def sadhana_set_model(
     model: Annotated[str, Field(description="An Ollama model's name, haiku, sonnet, opus, PROVIDER/NAME, or none.")],
 ) -> Json:
     """Change the model that an agent thinks with. The model must be ready."""
-    return {"id": control.set_agent(app, agent_meant(app, id), model=brains.successor(model)).id, "model": model}
+    return {"id": amend.set_agent(app, agent_meant(app, id), model=brains.successor(model)).id, "model": model}
 
 
 def sadhana_set_interval(app: App, id: AgentId, interval: Interval) -> Json:
     """Change the time between an agent's cycles. The result gives it in seconds."""
-    agent = status.agent_json(app, control.set_agent(app, agent_meant(app, id), interval=_seconds(interval)))
+    agent = status.agent_json(app, amend.set_agent(app, agent_meant(app, id), interval=_seconds(interval)))
     return {"id": agent["id"], "interval": agent["interval_seconds"], "interval_seconds": agent["interval_seconds"]}
 
 
 def sadhana_set_max_turns(app: App, id: AgentId, max_turns: Turns) -> Json:
     """Change how many model calls an agent may make in one cycle."""
-    agent = control.set_agent(app, agent_meant(app, id), max_turns=max_turns)
+    agent = amend.set_agent(app, agent_meant(app, id), max_turns=max_turns)
     return {"id": agent.id, "max_turns": agent.max_turns}
 
 

@@ -6,8 +6,7 @@ from sadhana.core.errors import SadhanaError, UsageError, suggest
 from sadhana.core.events import ignore
 from sadhana.core.settings import Settings
 from sadhana.models.choose import choose_model, is_paid, prepare
-from sadhana.models.ids import split_id
-from sadhana.wiring.workspace import NO_MODEL
+from sadhana.models.ids import NO_MODEL, split_id
 
 PROVIDERS = ("local", "claude")
 _CLAUDE_CLI = "claude-cli"

@@ -10,9 +10,10 @@ from pydantic import Field
 
 from sadhana.core.errors import BlockedError
 from sadhana.core.inputs import check_text
+from sadhana.models.ids import NO_MODEL
 from sadhana.service.agents.spec import ALIASES, OPTIONS, AgentSpec, default_in_words, differing, flag_of
 from sadhana.wiring.app import App
-from sadhana.wiring.workspace import NO_MODEL, make_workspace
+from sadhana.wiring.workspace import make_workspace
 
 CHECKS = ("until", "keep", "sense")
 _GRANTS = [name for name, option in OPTIONS.items() if option.grants]

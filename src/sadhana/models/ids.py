@@ -7,6 +7,7 @@ from pathlib import Path
 from sadhana.core.errors import UsageError
 from sadhana.core.paths import Paths
 
+NO_MODEL = "none"
 STARTER = "HuggingFaceTB/SmolLM3-3B"
 EARLIER_STARTER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 OWN_ROUTES = ("ollama", "embedded", "openai", "claude-cli")

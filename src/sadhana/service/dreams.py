@@ -16,7 +16,7 @@ from sadhana.dream.search import named_hosts
 from sadhana.dream.topics import MAX_TOPIC, Subject
 from sadhana.memory.realms import GENERAL, realm_of
 from sadhana.models.choose import choose_model, prepare
-from sadhana.models.ids import resolve_id
+from sadhana.models.ids import NO_MODEL, resolve_id
 from sadhana.service.agents.control import stop_agent
 from sadhana.service.agents.start import start_agent
 from sadhana.service.agents.status import agent_history
@@ -24,7 +24,6 @@ from sadhana.store import agents, dreams
 from sadhana.store.agents import Agent
 from sadhana.store.dreams import KIND
 from sadhana.wiring.app import App
-from sadhana.wiring.workspace import NO_MODEL
 
 MAX_TURNS = 12
 RESUME_SECONDS = 60

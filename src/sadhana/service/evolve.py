@@ -28,13 +28,14 @@ from sadhana.memory.realms import realm_of
 from sadhana.memory.records import memory_json
 from sadhana.memory.remember import retag, writing
 from sadhana.models.choose import choose_model
+from sadhana.models.ids import NO_MODEL
 from sadhana.service.agents.start import start_agent
 from sadhana.shell.process import identify
 from sadhana.store import evolve as rows
 from sadhana.store.agents import Agent, Options
 from sadhana.store.evolve import Evolution
 from sadhana.wiring.app import App, masker
-from sadhana.wiring.workspace import NO_MODEL, make_workspace
+from sadhana.wiring.workspace import make_workspace
 
 KIND = "evolve"
 _SUMMARY = ("id", "verdict", "proposal", "reason", "branch", "created_at")

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from sadhana.core.messages import Json
+from sadhana.models.ids import NO_MODEL
 from sadhana.tools.mcp_tools import check_tool_names, open_mcp_tools
 from sadhana.wiring.app import App
-from sadhana.wiring.workspace import NO_MODEL, make_workspace
+from sadhana.wiring.workspace import make_workspace
 
 
 def list_mcp_tools(app: App, workdir: Path, names: Sequence[str] = ()) -> Json:

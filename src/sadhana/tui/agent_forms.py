@@ -10,7 +10,7 @@ from sadhana.core.messages import Json
 from sadhana.core.redact import MASK
 from sadhana.core.text import clean
 from sadhana.service import models
-from sadhana.service.agents import control
+from sadhana.service.agents import amend
 from sadhana.service.agents.revise import in_words
 from sadhana.service.agents.spec import DEFAULTS, OPTIONS, default_in_words, read_spec
 from sadhana.service.agents.spec_values import DURATION, ITEM_SEPARATOR, SWITCH, TEXTS
@@ -96,7 +96,7 @@ class EditAgent(AgentForm):
         if edited.get("model", "").startswith("embedded"):  # `set_agent` would download it without asking.
             models.prepare_model(core, edited["model"], confirm=self.confirm, emit=self.emit)
         if edited:
-            control.set_agent(core, self._agent_id, unset=list(edited), **_parsed(edited))
+            amend.set_agent(core, self._agent_id, unset=list(edited), **_parsed(edited))
         return self._agent_id
 
 

@@ -15,6 +15,7 @@ from sadhana.core.settings import Settings
 from sadhana.loop.task import Workspace
 from sadhana.models.base import Cancelled, Model, never
 from sadhana.models.choose import choose_model, prepare
+from sadhana.models.ids import NO_MODEL
 from sadhana.policy.judge import Policy, judge, judge_tool
 from sadhana.policy.verdict import Verdict
 from sadhana.shell import containers
@@ -23,8 +24,6 @@ from sadhana.shell.sandbox import Sandbox, make_sandbox
 from sadhana.store import agents_files, approvals
 from sadhana.wiring.app import App
 from sadhana.wiring.policy import make_policy
-
-NO_MODEL = "none"
 
 
 def make_workspace(

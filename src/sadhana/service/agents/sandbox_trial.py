@@ -9,12 +9,13 @@ from sadhana.diagnose.controls import controls
 from sadhana.diagnose.scene import Scene
 from sadhana.loop.checks import probe
 from sadhana.loop.remedying import may_write
+from sadhana.models.ids import NO_MODEL
 from sadhana.service.agents.spec import AgentSpec
 from sadhana.shell.sandbox import Sandbox
 from sadhana.store.agents import Agent
 from sadhana.wiring.agent_workspaces import workspace_of
 from sadhana.wiring.app import App
-from sadhana.wiring.workspace import NO_MODEL, make_workspace
+from sadhana.wiring.workspace import make_workspace
 
 PATIENCE_SECONDS = 3
 

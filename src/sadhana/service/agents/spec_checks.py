@@ -19,6 +19,7 @@ from sadhana.core.inputs import check_directory
 from sadhana.core.messages import Json
 from sadhana.memory.realms import realm_of
 from sadhana.models.choose import choose_model
+from sadhana.models.ids import NO_MODEL
 from sadhana.policy.judge import check_rule
 from sadhana.service.agents.names import agent_meant
 from sadhana.service.agents.spec import DEFAULT_INTERVAL, OPTIONS, AgentSpec, SpecError, blaming
@@ -31,7 +32,7 @@ from sadhana.tools.mcp_tools import check_tool_names
 from sadhana.tools.own_tool_specs import TOOLS
 from sadhana.wiring.app import App
 from sadhana.wiring.policy import make_policy
-from sadhana.wiring.workspace import NO_MODEL, escalation
+from sadhana.wiring.workspace import escalation
 
 MIN_INTERVAL = 0.1
 MAX_NAME = 100

@@ -10,6 +10,7 @@ from sadhana.core.events import Emit, ignore
 from sadhana.core.inputs import check_text
 from sadhana.core.messages import Json
 from sadhana.models.choose import prepare
+from sadhana.models.ids import NO_MODEL
 from sadhana.service.agents.spec import DEFAULTS, OPTIONS, AgentSpec, read_spec
 from sadhana.service.agents.spec_checks import (
     SpecChecker,
@@ -26,7 +27,6 @@ from sadhana.store import agents
 from sadhana.store.agents import Agent, Options
 from sadhana.wiring.app import App
 from sadhana.wiring.environments import save_environment
-from sadhana.wiring.workspace import NO_MODEL
 
 
 def start_spec(

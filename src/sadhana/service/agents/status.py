@@ -10,7 +10,7 @@ from sadhana.core.describe import describe
 from sadhana.core.errors import UsageError, suggest
 from sadhana.core.events import to_json
 from sadhana.core.messages import Json
-from sadhana.models.ids import split_id
+from sadhana.models.ids import NO_MODEL, split_id
 from sadhana.service.agents.control import wake_agent
 from sadhana.service.agents.spec_rows import shown_spec, spec_of
 from sadhana.service.hosting import engine
@@ -19,7 +19,6 @@ from sadhana.store.agents import ACTIVE, ENDED, Agent
 from sadhana.store.journal import JournalEntry
 from sadhana.tools.own_tool_specs import goal_tools_warning
 from sadhana.wiring.app import App
-from sadhana.wiring.workspace import NO_MODEL
 
 STATES = (*ACTIVE, "paused", *ENDED)
 _BRAINS = {"ollama": "local", "claude-cli": "claude"}

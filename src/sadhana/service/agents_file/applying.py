@@ -12,6 +12,7 @@ from sadhana.core.events import Emit, Notice, ignore
 from sadhana.core.messages import Json
 from sadhana.memory import remember
 from sadhana.models.choose import prepare
+from sadhana.models.ids import NO_MODEL
 from sadhana.service.agents import control
 from sadhana.service.agents.revise import revise
 from sadhana.service.agents.spec import DEFAULTS, OPTIONS, differing
@@ -28,7 +29,6 @@ from sadhana.store.agents import ENDED, Agent
 from sadhana.tools.own_tool_specs import goal_tools_warning
 from sadhana.wiring.app import App
 from sadhana.wiring.environments import save_environment
-from sadhana.wiring.workspace import NO_MODEL
 
 
 def up(

@@ -13,6 +13,7 @@ from sadhana.agents.dependencies import check_dependencies
 from sadhana.core.errors import suggest
 from sadhana.core.messages import Json
 from sadhana.models.choose import remembered_model
+from sadhana.models.ids import NO_MODEL
 from sadhana.service.agents.revise import check_revision
 from sadhana.service.agents.spec import OPTIONS, AgentSpec, SpecError, blaming, differing
 from sadhana.service.agents.spec_checks import SpecChecker, check_has_work, check_settings
@@ -23,7 +24,6 @@ from sadhana.store import agents
 from sadhana.store.agents import ENDED, Agent
 from sadhana.wiring.app import App
 from sadhana.wiring.environments import OF_THE_MOMENT, settings_of
-from sadhana.wiring.workspace import NO_MODEL
 
 TAKEN_DOWN = "stopped by `sadhana down`"
 LEFT_OUT = "it is no longer in its file"

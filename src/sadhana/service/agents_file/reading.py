@@ -13,6 +13,7 @@ from sadhana.core.text import one_line
 from sadhana.core.toml_text import KeyPath, key_lines, parse_toml, toml_key
 from sadhana.core.variables import fill_variables, variables_in
 from sadhana.lessons.files import KEYS, MAX_LESSONS, LessonError, Written, read_lesson
+from sadhana.models.ids import NO_MODEL
 from sadhana.service.agents.spec import (
     ALIASES,
     DEFAULTS,
@@ -28,7 +29,6 @@ from sadhana.service.agents.spec import (
 from sadhana.service.agents.spec_checks import check_name
 from sadhana.service.agents.spec_rows import ADDRESSES
 from sadhana.service.agents.spec_values import COMMAND, TEXTS
-from sadhana.wiring.workspace import NO_MODEL
 
 FILE_NAME = "sadhana.toml"
 MAX_BYTES = 4 * 2**20

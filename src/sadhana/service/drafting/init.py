@@ -11,13 +11,14 @@ from sadhana.core.messages import Json
 from sadhana.diagnose.scene import Scene
 from sadhana.diagnose.service import Target
 from sadhana.models.choose import choose_model, remembered_model
+from sadhana.models.ids import NO_MODEL
 from sadhana.service.agents_file.reading import FILE_NAME
 from sadhana.service.drafting.described import managed_drafts, unmanaged_drafts
 from sadhana.service.drafting.draft import Draft, comment, plain_name, table_text
 from sadhana.service.drafting.running import running_drafts
 from sadhana.service.drafting.suites import suite_drafts
 from sadhana.wiring.app import App
-from sadhana.wiring.workspace import NO_MODEL, make_workspace
+from sadhana.wiring.workspace import make_workspace
 
 _HEADING = """\
 # The agents of this folder. `sadhana up` makes them match this file, and `sadhana up --dry-run` shows what it would do.

@@ -13,6 +13,7 @@ from sadhana.core.inputs import check_directory, check_text
 from sadhana.core.paths import private_dir
 from sadhana.core.text import one_line, plural
 from sadhana.diagnose.patterns import load_patterns
+from sadhana.models.ids import NO_MODEL
 from sadhana.service.agents.spec import DEFAULT_TURNS
 from sadhana.service.agents.start import start_agent
 from sadhana.service.pipelines.why import job_id, why
@@ -28,7 +29,6 @@ from sadhana.store import agents
 from sadhana.store.agents import ACTIVE, Agent, Options
 from sadhana.wiring.app import App
 from sadhana.wiring.environments import settings_of
-from sadhana.wiring.workspace import NO_MODEL
 
 __all__ = ["charter", "parting_words", "remove_logs", "standing", "start_shepherd", "survival", "why"]
 

@@ -16,6 +16,7 @@ from sadhana.core.text import one_line, plural
 from sadhana.loop.checks import probe
 from sadhana.loop.task import Workspace
 from sadhana.models.choose import choose_model, is_paid, prepare
+from sadhana.models.ids import NO_MODEL
 from sadhana.service.agents.secrets import list_missing
 from sadhana.service.agents.start import sandbox_warning
 from sadhana.service.hosting import engine
@@ -29,7 +30,7 @@ from sadhana.tools.mcp_tools import check_tool_names
 from sadhana.wiring.app import App
 from sadhana.wiring.fleet import is_fleet
 from sadhana.wiring.policy import make_policy
-from sadhana.wiring.workspace import NO_MODEL, make_workspace
+from sadhana.wiring.workspace import make_workspace
 
 Status = Literal["ok", "warning", "problem"]
 Seen = tuple[Status, str, str]
