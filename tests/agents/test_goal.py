@@ -8,6 +8,7 @@ from sadhana.agents.cycle import run_cycle
 from sadhana.core.clock import DAY_MS
 from sadhana.core.events import Command, Recall, Refusal
 from sadhana.core.settings import AlertSettings
+from sadhana.daemon.disk import keep_reserve
 from sadhana.daemon.runtime import make_runtime
 from sadhana.service.agents.amend import set_agent
 from sadhana.service.agents.approvals import answer_approval, pending_approvals
@@ -357,3 +358,11 @@ class TestApprovals:
         bench.cycle()
         assert (lock.exists(), pending_approvals(bench.app)) == (True, [])
         assert "refused this" in json.dumps(model.requests[2])
+
+
+def test_room_on_the_disk_does_not_end_a_pause_that_a_person_has_made_since(bench):
+    bench.start(keep="true")
+    pause_agent(bench.app, bench.agent.id, "the disk is full", cause="disk_full")
+    pause_agent(bench.app, bench.agent.id, seconds=600)
+    keep_reserve(bench.app)
+    assert (bench.agent.state, bench.agent.cause) == ("paused", "")

@@ -2,7 +2,7 @@ import pytest
 
 from sadhana.core.events import Brief, Check, Command, Output, Prompt, Refusal, Reply
 from sadhana.core.messages import ToolCall
-from sadhana.loop.repetition import REPEATED, is_spent, is_stuck_on, patience
+from sadhana.loop.repetition import is_spent, is_stuck_on, patience
 from sadhana.loop.strategy import strategy_named
 from tests.support.model_server import bash
 
@@ -39,7 +39,7 @@ def test_a_repeat_is_a_command_that_could_tell_nothing_new(history, small, stuck
         ([Reply(), *ran("true"), Check(False, 1, "no compiler")], False),
         ([Reply(), *ran("cat Makefile", "all:"), START[1]], False),
         ([Reply(), Command("mak"), Output(127, "not found"), START[1]], True),
-        ([Reply(), *ran("ls", "a"), Refusal("ls", REPEATED)], True),
+        ([Reply(), *ran("ls", "a"), Refusal("ls", "Not run.", repeated=True)], True),
         ([Reply(), *ran("true"), START[1], Brief("")], False),
     ],
 )

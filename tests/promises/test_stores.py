@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from sadhana.agents.cycle import run_cycle
+from sadhana.daemon.disk import keep_reserve
 from sadhana.daemon.runtime import make_runtime
 from sadhana.service import dreams
 from sadhana.service.agents import control, status
@@ -16,14 +17,20 @@ from sadhana.store import approvals, journal
 from sadhana.wiring.app import App
 from tests.promises.dump import rows
 
+STORES = Path(__file__).with_name("stores")
 
-@pytest.fixture(params=sorted(Path(__file__).with_name("stores").glob("*.sql")), ids=lambda path: path.stem)
-def store(request, home, project):
+
+def load(dump, home, project):
     (home / "sadhana").mkdir(mode=0o700)
-    script = request.param.read_text().replace("/WORK", str(project.parent)).replace("/HOME", str(home))
+    script = dump.read_text().replace("/WORK", str(project.parent)).replace("/HOME", str(home))
     with closing(sqlite3.connect(file := home / "sadhana" / "sadhana.db")) as db:
         db.executescript(script)
     return file
+
+
+@pytest.fixture(params=sorted(STORES.glob("*.sql")), ids=lambda path: path.stem)
+def store(request, home, project):
+    return load(request.param, home, project)
 
 
 def test_every_row_is_kept_and_can_be_read(store):
@@ -51,3 +58,13 @@ def test_an_old_agent_still_repairs_with_an_old_lesson(store, project):
         run_cycle(make_runtime(app), agent.id)
         assert status.agent_status(app, "web")["last_action"] == "touch up"
     assert (project / "up").exists()
+
+
+def test_an_agent_that_1_0_0_paused_for_a_full_disk_resumes_when_there_is_room(home, project):
+    file = load(STORES / "1.0.0.sql", home, project)
+    with closing(sqlite3.connect(file)) as db, db:
+        reason = "the disk is full; it resumes by itself when there is room"
+        db.execute("UPDATE agents SET state = 'paused', reason = ?, next_wake = NULL WHERE name = 'web'", [reason])
+    with App() as app:
+        keep_reserve(app)
+        assert status.agent_status(app, "web")["state"] == "running"

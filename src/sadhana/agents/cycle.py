@@ -27,7 +27,7 @@ from sadhana.diagnose.keeper import BaselineKeeper
 from sadhana.loop.journal import masked
 from sadhana.loop.task import Tool, Workspace
 from sadhana.store import agents, alerts, approvals, incidents, journal
-from sadhana.store.agents import ACTIVE, ENDED, Agent, State
+from sadhana.store.agents import ACTIVE, ENDED, Agent, RestCause, State
 from sadhana.store.database import Database
 from sadhana.store.vault import missing_in
 
@@ -231,7 +231,14 @@ class Cycle:
                 self.runtime.announce(agent_id)
 
     def end(
-        self, state: State, reason: str, details: str = "", *, alert: bool = True, keep_checking: bool = False
+        self,
+        state: State,
+        reason: str,
+        details: str = "",
+        *,
+        cause: RestCause = "",
+        alert: bool = True,
+        keep_checking: bool = False,
     ) -> None:
         """Leave the agent done, failed or paused, unless a person has changed it meanwhile.
 
@@ -244,7 +251,7 @@ class Cycle:
             if agents.counters(self.db, self.agent.id)["revision"] != self.agent.revision:
                 raise CancelledError
             self.save(None if alert else Notice(f"{self.agent.label} is {state}: {reason}."))
-            agents.change(self.db, self.agent.id, state=state, reason=self.mask(reason), next_wake=wake)
+            agents.change(self.db, self.agent.id, state=state, reason=self.mask(reason), cause=cause, next_wake=wake)
             if state in ENDED:
                 approvals.close_all(self.db, self.agent.id)
                 incidents.close_all(self.db, self.agent.id, self.now())

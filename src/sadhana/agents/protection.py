@@ -7,8 +7,6 @@ from sadhana.loop.protection import agent_scope, checks_of, remember_changes_sin
 from sadhana.store import journal, protections
 from sadhana.store.protections import Violation
 
-PAUSED = "a protected file changed during a repair"
-
 
 def pause_if_violated(cycle: Cycle) -> bool:
     """Pause the agent if a task has changed a file that its check rests on, and say whether it did."""
@@ -17,7 +15,8 @@ def pause_if_violated(cycle: Cycle) -> bool:
     abandon(cycle)
     cycle.note(health="failing")
     way_out = f"{violations.way_out(found)}. After an undo, run `sadhana resume {cycle.agent.id}`."
-    cycle.end("paused", f"{PAUSED}: {violations.listed(found, cycle.workspace.workdir)}", way_out)
+    reason = f"a protected file changed during a repair: {violations.listed(found, cycle.workspace.workdir)}"
+    cycle.end("paused", reason, way_out, cause="protected_file")
     return True
 
 

@@ -8,7 +8,7 @@ from sadhana.store.vault import missing_in
 if TYPE_CHECKING:
     from sadhana.agents.cycle import Cycle
 
-PAUSED = "a secret in one of its commands is missing; see `sadhana secrets`"
+_REASON = "a secret in one of its commands is missing; see `sadhana secrets`"
 _WAY_OUT = "Backups hold no secrets. `sadhana secrets` shows what is missing, and how to give it back."
 
 
@@ -30,7 +30,7 @@ def pause_if_missing(cycle: "Cycle") -> bool:
     options = {option for _, option, _ in missing_secrets(cycle.agent)}
     if options - {"notify", "ping"}:
         cycle.note(health="unknown")
-        cycle.end("paused", PAUSED, _WAY_OUT)
+        cycle.end("paused", _REASON, _WAY_OUT, cause="missing_secret")
         return True
     if options:
         what = "alerts" if "notify" in options else "pings"

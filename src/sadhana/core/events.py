@@ -162,12 +162,13 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class Refusal:
-    """A call that was not run, and why."""
+    """A call that was not run, and why. `repeated` says that its only fault was to repeat an earlier one."""
 
     type: ClassVar = "refusal"
     command: str
     reason: str
     call_id: str = ""
+    repeated: bool = False
 
 
 @dataclass(frozen=True)

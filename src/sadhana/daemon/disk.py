@@ -11,7 +11,6 @@ from sadhana.store import agents, alerts
 from sadhana.wiring.app import App
 
 RESERVE_BYTES = 2_000_000
-REASON = "the disk is full; it resumes by itself when there is room"
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +26,7 @@ def on_store_error(app: App, error: StoreError) -> None:
             return
         urls = {url for agent in active for url in agent.options.notify}
         for agent in active:
-            pause_agent(app, agent.id, REASON)
+            pause_agent(app, agent.id, "the disk is full; it resumes by itself when there is room", cause="disk_full")
         for url in urls.union(app.settings.alerts.urls):
             alerts.add(app.db, url, "warning", "Sadhana's agents are paused: the disk is full", str(error), app.clock())
 
@@ -46,7 +45,7 @@ def keep_reserve(app: App) -> None:
     except OSError:
         file.unlink(missing_ok=True)
         return
-    for agent in agents.select(app.db, state="paused", reason=REASON):
+    for agent in agents.select(app.db, state="paused", cause="disk_full"):
         resume_agent(app, agent.id, start_engine=False)
 
 

@@ -150,7 +150,7 @@ def act(work: Work, reply: Reply, strategy: Strategy) -> bool:
         command = str(call.arguments.get("command", "")) if paces_itself and call.name == RUN_BASH.name else ""
         waits = bool(command) and repetition.is_waiting(command, actions.shell.cwd)
         if not waits and repetition.is_stuck_on(call, work.journal.events, strategy.repeats):
-            work.journal.record(Refusal(str(call.arguments["command"]), repetition.REPEATED, call.id))
+            work.journal.record(Refusal(str(call.arguments["command"]), repetition.REPEATED, call.id, repeated=True))
         elif not isinstance(actions.call(call), Refusal):
             ran = True
             actions.progress.owes_a_check = bool(command) and not waits and is_check_needless(work, command)

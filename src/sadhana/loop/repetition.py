@@ -62,7 +62,7 @@ def is_spent(events: Sequence[Event]) -> bool:
             case Reply():
                 fruitless.append(True)
             case Refusal():
-                repeated = repeated or event.reason == REPEATED
+                repeated = repeated or event.repeated
             case Check() | Output(exit_code=0) if event.text.strip():
                 key = fingerprint(event.text, event.exit_code)
                 if key not in seen and fruitless:

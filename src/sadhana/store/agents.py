@@ -14,6 +14,8 @@ from sadhana.store.vault import Vault
 
 State = Literal["pending", "running", "paused", "done", "failed"]
 Health = Literal["ok", "failing", "unknown"]
+RestCause = Literal["", "disk_full", "missing_secret", "protected_file", "taken_down"]
+"""Why an agent is paused or has ended, where code can later start it again. Its `reason` says so for a person."""
 
 ACTIVE = ("pending", "running")
 ENDED = ("done", "failed")
@@ -115,6 +117,7 @@ class Agent:
     check_ms: int | None = None
     alarms: int = 0
     alarm_wake: int = 0
+    cause: RestCause = ""
 
     @property
     def short_name(self) -> str:
@@ -185,12 +188,15 @@ def change(db: Database, agent_id: int, **columns: Any) -> None:
     """Set columns of an agent's row.
 
     `options` may be given as `Options` or as JSON. Stored options that this release does not know are kept.
+    A new `reason` clears the `cause` of the old one.
     """
     if isinstance(options := columns.get("options"), Options):
         stored = db.execute("SELECT options FROM agents WHERE id = ?", [agent_id])
         columns["options"] = json.dumps(codec.encode(options, json.loads(stored[0]["options"]) if stored else None))
     if "state" in columns:
         columns.setdefault("resume_at", None)
+    if "reason" in columns:
+        columns.setdefault("cause", "")
     folder = get(db, agent_id).cwd if columns.keys() & _TYPED else ""
     update(db, "agents", agent_id, encode(db, columns, folder))
 

@@ -11,14 +11,16 @@ from sadhana.core.inputs import check_text
 from sadhana.core.text import clip
 from sadhana.service.hosting import engine
 from sadhana.store import agents, approvals, incidents, journal
-from sadhana.store.agents import ACTIVE, ENDED, Agent, State
+from sadhana.store.agents import ACTIVE, ENDED, Agent, RestCause, State
 from sadhana.wiring.app import App
 from sadhana.wiring.kinds import kind_named
 
 Key = int | str
 
 
-def pause_agent(app: App, key: Key, reason: str = "paused by a person", *, seconds: float | None = None) -> Agent:
+def pause_agent(
+    app: App, key: Key, reason: str = "paused by a person", *, seconds: float | None = None, cause: RestCause = ""
+) -> Agent:
     """Pause an agent.
 
     With `seconds`, it resumes by itself after that long. The newest pause replaces any earlier one.
@@ -30,7 +32,8 @@ def pause_agent(app: App, key: Key, reason: str = "paused by a person", *, secon
             paused: dict[str, Any] = {"state": "paused", "reason": reason, "next_wake": end, "resume_at": end}
             _change(app, agent, f"Paused: {reason}.", **paused, interrupt=True)
         elif agent.next_wake is not None or agent.state in ACTIVE:  # One that has paused itself still checks.
-            _change(app, agent, f"Paused: {reason}.", state="paused", reason=reason, next_wake=None, interrupt=True)
+            paused = {"state": "paused", "reason": reason, "cause": cause, "next_wake": None}
+            _change(app, agent, f"Paused: {reason}.", **paused, interrupt=True)
     return agents.get(app.db, key)
 
 
@@ -56,9 +59,9 @@ def stop_agent(app: App, key: Key, *, success: bool = True, reason: str | None =
     return agents.get(app.db, key)
 
 
-def end_agent(app: App, agent: Agent, state: State, reason: str) -> None:
+def end_agent(app: App, agent: Agent, state: State, reason: str, cause: RestCause = "") -> None:
     """Inside a transaction. After it, the engine must be told, and `wake_dependants` called."""
-    _change(app, agent, f"Stopped: {reason}.", state=state, reason=reason, next_wake=None, interrupt=True)
+    _change(app, agent, f"Stopped: {reason}.", state=state, reason=reason, cause=cause, next_wake=None, interrupt=True)
     approvals.close_all(app.db, agent.id)
     incidents.close_all(app.db, agent.id, app.clock())
 

@@ -1,6 +1,6 @@
 """The secrets that were typed into goals, commands and alert addresses: which are missing, and giving them back."""
 
-from sadhana.agents.secrets import PAUSED, missing_secrets
+from sadhana.agents.secrets import missing_secrets
 from sadhana.core.errors import NotFoundError, UsageError
 from sadhana.core.messages import Json
 from sadhana.service.agents.control import resume_agent
@@ -46,5 +46,6 @@ def give_back(app: App, name: str, value: str) -> Json:
     if not value.strip() or len(value) > MAX_CHARACTERS or "\0" in value:
         raise UsageError(f"A secret is from 1 to {MAX_CHARACTERS:,} characters of text. Type it or pipe it in.")
     app.db.vault.keep(name, value)
-    whole = [agent for agent in agents.select(app.db, state="paused", reason=PAUSED) if not missing_secrets(agent)]
+    paused = agents.select(app.db, state="paused", cause="missing_secret")
+    whole = [agent for agent in paused if not missing_secrets(agent)]
     return {"name": name, "resumed": [resume_agent(app, agent.id).id for agent in whole]}

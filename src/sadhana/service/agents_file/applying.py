@@ -21,7 +21,7 @@ from sadhana.service.agents.spec_rows import shown_spec
 from sadhana.service.agents.start import add_agent, sandbox_warning
 from sadhana.service.agents_file.authorship import unasked_edit
 from sadhana.service.agents_file.lessons import store_lessons
-from sadhana.service.agents_file.planning import LEFT_OUT, TAKEN_DOWN, Plan, Planner, Step
+from sadhana.service.agents_file.planning import Plan, Planner, Step
 from sadhana.service.agents_file.reading import UNCHANGED, AgentsFile, file_path, read_file
 from sadhana.service.hosting import engine
 from sadhana.store import agents, agents_files, journal
@@ -77,7 +77,7 @@ def down(app: App, given: Path) -> Json:
             raise NotFoundError(f"There is no file {path}, and no agent came from it. -f names another.")
         active = [agent for agent in ours if agent.state not in ENDED]
         for agent in active:
-            control.end_agent(app, agent, "done", TAKEN_DOWN)
+            control.end_agent(app, agent, "done", "stopped by `sadhana down`", "taken_down")
     _announce(app, [], active)
     return {"file": str(path), "stopped": [agent.short_name for agent in active]}
 
@@ -134,7 +134,7 @@ def _carry_out(
             revise(app, _revive(app, agent, state) if has_ended else agent, step.spec, interrupt=needs_cycle)
             touched.append(agent.id)
     for agent in plan.left_out:
-        control.end_agent(app, agent, "done", LEFT_OUT)
+        control.end_agent(app, agent, "done", "it is no longer in its file", "taken_down")
     store_lessons(app, plan.lessons)
     agents_files.note_applied(app.db, str(file.path))
     return touched

@@ -25,9 +25,6 @@ from sadhana.store.agents import ENDED, Agent
 from sadhana.wiring.app import App
 from sadhana.wiring.environments import OF_THE_MOMENT, settings_of
 
-TAKEN_DOWN = "stopped by `sadhana down`"
-LEFT_OUT = "it is no longer in its file"
-
 
 @dataclass(frozen=True)
 class Step:
@@ -161,7 +158,7 @@ class Planner:
         differences = [*self._options(spec_of(agent), spec), *self._variables(declared, agent), *lessons]
         if agent.file != str(self._file.path):
             differences.append(_difference("file", agent.file or None, str(self._file.path)))
-        if agent.state in ENDED and (differences or spec.keep or agent.reason in (TAKEN_DOWN, LEFT_OUT)):
+        if agent.state in ENDED and (differences or spec.keep or agent.cause == "taken_down"):
             differences.append(_difference("state", agent.state, "running"))
         return Step(declared.name, spec, agent, differences)
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sadhana.agents.protection import PAUSED
 from sadhana.core.errors import NotFoundError
 from sadhana.core.messages import Json
 from sadhana.loop import violations
@@ -26,7 +25,7 @@ def accept_changes(app: App, cwd: Path, paths: Sequence[Path] = ()) -> Json:
     accepted = [violation for violation in found if not paths or Path(violation.path) in paths]
     violations.accept(app.db, accepted)
     paused = agents.select(app.db, state="paused", cwd=str(cwd)) if len(accepted) == len(found) else []
-    resumed = [resume_agent(app, agent.id).id for agent in paused if agent.reason.startswith(PAUSED)]
+    resumed = [resume_agent(app, agent.id).id for agent in paused if agent.cause == "protected_file"]
     return {"accepted": [_violation_json(violation) for violation in accepted], "resumed": resumed}
 
 
