@@ -32,6 +32,13 @@ def test_a_fix_that_does_not_hold_is_no_lesson_and_words_alone_restart_nothing(n
     model.script(bash("touch something"), "Fixed.", "I cannot.")
     night.start(*NEEDS_INDEX)
     assert (night.run().state, len(night.lines()), lessons(night)) == ("paused", 2, [])
+    assert night.agent.progress["fixed"] == ["the run failed: the model ran `touch something`, which did not help"]
+
+
+def test_reading_a_programs_help_is_no_fix_and_restarts_nothing(night, model):
+    model.script(bash("cat --help"), bash("tar --version"), "I cannot.")
+    night.start(*NEEDS_INDEX)
+    assert (night.run().state, len(night.lines()), night.agent.progress["fixed"]) == ("paused", 1, [])
 
 
 def test_a_changed_path_reaches_the_pipeline(night, model, put):

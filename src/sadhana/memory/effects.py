@@ -9,6 +9,9 @@ from sadhana.policy.effects import effects
 from sadhana.policy.parse import read_calls
 
 _SHELL_STATE = re.compile(r"(?:^|[;&\n{] *)(?:(?:cd|pushd|popd|export|unset|set|alias|umask)\b|\w+(?:=| ?\(\)))")
+_ASKS_FOR_HELP = re.compile(
+    r"(?:man(?: [\w.-]+)+|[\w.-]+(?: [a-z][\w-]*)? --(?:help|version))(?: 2>&1)?(?: *\| *(?P<reader>.+))?"
+)
 _NOWHERE = Path(os.devnull)  # No file lies under it, so the answers do not depend on the disk.
 
 
@@ -20,14 +23,15 @@ def that_mattered(steps: Sequence[tuple[str, int | None]]) -> tuple[str, ...]:
 def places_that_mattered(steps: Sequence[tuple[str, int | None]]) -> list[int]:
     """The places of the commands to replay.
 
-    Reads and plain failures are dropped. A `cd`, an `export` or a `sleep` is kept when a change follows it.
+    Reads, calls for help and plain failures are dropped. A `cd`, an `export` or a `sleep` is kept when a change
+    follows it.
     """
     kept: list[int] = []
     changed = 0
     for place, (command, exit_code) in enumerate(steps):
         if exit_code and place < len(steps) - 1 and len(read_calls(command, str(_NOWHERE), {})) <= 1:
             continue
-        if not only_reads(command):
+        if not (only_reads(command) or _only_asks_for_help(command)):
             kept.append(place)
             changed = len(kept)
         elif _SHELL_STATE.search(command) or (kept and re.match(r"sleep \S+$", command)):
@@ -37,3 +41,9 @@ def places_that_mattered(steps: Sequence[tuple[str, int | None]]) -> list[int]:
 
 def only_reads(command: str) -> bool:
     return effects(command, _NOWHERE).only_reads
+
+
+def _only_asks_for_help(command: str) -> bool:
+    """A program may ignore `--help`, so this says that the command is no fix, and not that it is safe."""
+    asked = _ASKS_FOR_HELP.fullmatch(command.strip())
+    return asked is not None and (not asked["reader"] or only_reads(asked["reader"]))

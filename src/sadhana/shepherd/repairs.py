@@ -83,10 +83,10 @@ def try_repair(shepherd: Shepherd, attempt: Attempt, remedy: Remedy) -> bool:
         rung: Rung = "lesson" if lesson_id else "model"
         if steps := _fix_of(shepherd, task, result):
             how = f"replayed lesson {lesson_id}" if lesson_id else "the model ran"
-            fix = one_line("; ".join(step.command for step in steps), 200)
-            shepherd.ledger.fixed.append(f"{headline(failure)}: {how} `{fix}`")
+            commands = [step.command for step in steps]
+            shepherd.ledger.fixed.append(f"{headline(failure)}: {how} {trials.quoted_fix(commands)}")
             trials.begin_trial(shepherd, failure, steps, result.id, lesson_id)
-            telling.note_attempt(shepherd, rung, how, [step.command for step in steps], result)
+            telling.note_attempt(shepherd, rung, how, commands, result)
             return True
         if not lesson_id and _ASKS_FOR_RETRY.search(result.answer) and failure.task not in shepherd.ledger.asked:
             shepherd.ledger.asked.append(failure.task)

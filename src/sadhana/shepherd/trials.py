@@ -105,11 +105,19 @@ def settle(shepherd: Shepherd, report: Report) -> None:
             _close(shepherd, trial, held=not is_back)
 
 
+def quoted_fix(commands: Sequence[str]) -> str:
+    """A fix as it ends its line in the ledger's list of what was done."""
+    return f"`{one_line('; '.join(commands), 200)}`"
+
+
 def _close(shepherd: Shepherd, trial: Trial, held: bool) -> None:
     cycle, ledger = shepherd.cycle, shepherd.ledger
     ledger.trials.remove(trial)
     if held:  # The same failure may strike a later step of this run.
         ledger.replayed = [number for number in ledger.replayed if number != trial.lesson]
+    elif places := [at for at, deed in enumerate(ledger.fixed) if deed.endswith(quoted_fix(trial.commands))]:
+        ledger.fixed[places[-1]] += ", which did not help"
+        cycle.note(progress=cycle.noted("progress") | {"fixed": list(map(cycle.mask, ledger.fixed))})
     with cycle.db.transaction():
         shepherd.save(conclude(cycle.db, trial, held, realm=cycle.agent.realm, check=_check(shepherd), now=cycle.now()))
 
