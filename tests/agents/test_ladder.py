@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from sadhana.core.events import TakenBack
 from sadhana.diagnose.processes import is_confined
 from sadhana.service.agents.approvals import answer_approval, pending_approvals
 from sadhana.service.agents.incidents import list_incidents
@@ -142,6 +143,18 @@ def test_a_small_model_does_not_control_a_service_that_runs(bench, model, shop, 
     shop.write("state/trouble", "the till is jammed")
     model.script(bash(command))
     assert (bench.cycle().reason, commands(bench)) == ("waiting for approval 1", [])
+
+
+def test_an_incident_tells_what_was_proposed_and_what_it_waits_for(bench, model, project, configure, sadhana):
+    configure(SMALL)
+    (project / "orders").write_text("200 orders")
+    bench.start(keep="! grep -qs orders orders")
+    model.script(bash("rm orders"))
+    bench.cycle()
+    told = sadhana("incident", "last").stdout
+    assert "Proposed: rm orders\n  Not run" in told
+    assert "Now\n  Waiting for approval 1" in told
+    assert {event.text for event in bench.events(TakenBack)} == {"Nothing was run."}
 
 
 def test_a_new_fault_is_not_held_up_by_an_unanswered_request(bench, model, shop, keep, configure):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sadhana.core.events import Attempt, Brief, Command, Event, Output, Result, TakenBack, ToolUse
+from sadhana.core.events import Attempt, Brief, Command, Event, Output, Refusal, Result, TakenBack, ToolUse
 from sadhana.core.messages import Json
 from sadhana.core.text import clip, one_line
 from sadhana.diagnose.findings import HOLDS
@@ -104,6 +104,8 @@ def _attempts(result: Result, events: Sequence[Event]) -> list[Json]:
             made[-1]["commands"].append(clip(event.command, 2000) if isinstance(event, Command) else event.name)
         elif made and isinstance(event, Output):
             made[-1]["output"] = clip(event.text.strip(), MAX_OUTPUT)
+        elif made and isinstance(event, Refusal) and not made[-1]["commands"]:
+            made[-1]["output"] = clip(f"Proposed: {one_line(event.command, 200)}\n{event.reason}", MAX_OUTPUT)
         elif made and isinstance(event, TakenBack):
             made[-1]["taken_back"] = list(event.files[:50])
     last = next((event for event in reversed(events) if isinstance(event, Attempt | TakenBack)), None)

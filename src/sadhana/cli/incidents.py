@@ -101,6 +101,7 @@ def incident_command(number: str, as_json: bool) -> None:
         _section(log["file"], log["text"])
     for attempt in incident["attempts"]:
         _print_attempt(attempt)
+    _section("Now", incident["waiting"][:1].upper() + incident["waiting"][1:])
     _section("Changed", ", ".join(incident["changed_files"]))
     _section("To follow up", "\n".join(f"- {text}" for text in incident["follow_ups"]))
     if incident["model_calls"]:

@@ -1,6 +1,6 @@
 """An attempt is a transaction: what it changed is taken back when it fails, so that the next one starts clean."""
 
-from sadhana.core.events import Attempt, Brief, Rung, TakenBack
+from sadhana.core.events import Attempt, Brief, Command, Rung, TakenBack, ToolUse
 from sadhana.core.text import one_line
 from sadhana.loop.progress import Progress
 from sadhana.loop.work import Work
@@ -43,7 +43,7 @@ def take_back(work: Work) -> TakenBack:
     work.actions.progress = Progress()
     files = (*undone.restored, *undone.removed)
     left = (*undone.conflicts, *undone.lost, *undone.kept, *undone.in_use, *undone.others)
-    text = "That did not mend it."
+    text = "That did not mend it." if _has_acted(work) else "Nothing was run."
     if files:
         text += f" Taken back: {one_line(', '.join(files), 200)}."
     if left:
@@ -51,3 +51,9 @@ def take_back(work: Work) -> TakenBack:
     if undone.trash:
         text += f" `sadhana trash restore {undone.trash}` brings back what that displaced."
     return work.journal.record(TakenBack(text, files, left))
+
+
+def _has_acted(work: Work) -> bool:
+    """Whether the newest attempt has run a command or used a tool."""
+    marks = (event for event in reversed(work.journal.of_task()) if isinstance(event, Attempt | Command | ToolUse))
+    return isinstance(next(marks, None), Command | ToolUse)

@@ -171,7 +171,9 @@ def settle_claim(work: Work, answer: str) -> None:
             raise Halt(
                 "stopped", protection.explain(work.workspace, work.task, work.journal), answer, cause="protected"
             )
-        raise Halt("unverified", "the model says that it has finished, and no check was given", answer, cause="claimed")
+        raise Halt(
+            "unverified", "the model says that it has finished, and nothing has checked that", answer, cause="claimed"
+        )
     if check.passed:
         raise Halt("verified", "the check passes", answer, cause="passed")
     work.journal.record(Nudge("The task is not finished until the check passes. Go on."))
