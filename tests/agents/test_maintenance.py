@@ -162,6 +162,15 @@ def test_a_wake_says_once_that_there_was_nothing_to_do(bench, model):
     ]
 
 
+def test_a_quiet_wake_adds_no_line_to_the_log(bench, sadhana):
+    bench.start(keep="true")
+    bench.cycle()
+    sadhana("wake", bench.id, "--quiet")
+    assert bench.agent.wakes == 1
+    bench.cycle()
+    assert accounts(bench) == []
+
+
 def test_a_wake_whose_cycle_is_cut_off_is_answered_by_the_next(bench, model):
     model.script(bash("touch up"))
     bench.start(keep="test -f up")

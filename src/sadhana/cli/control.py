@@ -90,8 +90,9 @@ def remove_command(agent: str | None, every: bool, as_json: bool) -> None:
 
 @click.command("wake")
 @agent_argument()
+@click.option("--quiet", is_flag=True, help="Add no line about this wake-up to the log, as suits a script.")
 @common_options
-def wake_command(agent: str, as_json: bool) -> None:
+def wake_command(agent: str, quiet: bool, as_json: bool) -> None:
     """Have an agent run a cycle now. Its log says what it did.
 
     \b
@@ -100,7 +101,7 @@ def wake_command(agent: str, as_json: bool) -> None:
     """
     from sadhana.service.agents.control import wake_agent
 
-    _apply(wake_agent, agent, False, as_json, "is due now")
+    _apply(lambda app, key: wake_agent(app, key, asked=not quiet), agent, False, as_json, "is due now")
 
 
 @click.command("set")
@@ -133,7 +134,8 @@ def _apply(
 
     if (key is None) != every:
         raise click.UsageError("Name one agent, or give --all.")
-    app, verb = open_app(), str(click.get_current_context().command.name)
+    context = click.get_current_context()
+    app, verb = open_app(), str(context.command.name)
     listed = list_agents(app)["sadhanas"] if every else []
     keys = [one["id"] for one in listed if one["state"] in _ALL_APPLIES_TO[verb]] if key is None else [key]
     shown, lines = [], []
@@ -142,7 +144,7 @@ def _apply(
         shown.append(agent_json(app, agent) | ({"note": note} if note else {}))
         if verb == "wake" and not shown[-1]["served"]:
             note = "Nothing runs its cycles, so it waits: see `sadhana daemon status`."
-        elif verb == "wake":
+        elif verb == "wake" and not context.params["quiet"]:
             note = f"`sadhana log {agent.id}` will say what it did."
         lines.append(f"{agent.label} {said or 'is ' + agent.state}. {note}".rstrip())
     data = {"count": len(shown), "sadhanas": shown} if every else shown[0]

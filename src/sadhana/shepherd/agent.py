@@ -18,7 +18,7 @@ from sadhana.shepherd.systems import system_named
 from sadhana.shepherd.table import Row
 from sadhana.store.agents import Agent
 
-WAKE = (sys.executable, "-m", "sadhana", "wake")
+WAKE = (sys.executable, "-m", "sadhana", "wake", "--quiet")
 MIN_POLL_SECONDS = 1
 # Without accounting, Slurm forgets a job 300 seconds after its end.
 MAX_POLL_SECONDS = 60
